@@ -162,6 +162,13 @@ func Advise(d *latency.Data, opts Options) (*Result, error) {
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
+	if d.VagueColumn != "" && len(d.Replicas) > 2 {
+		return weighBothReadings(d, opts), nil
+	}
+	return weigh(d, opts), nil
+}
+
+func weigh(d *latency.Data, opts Options) *Result {
 	r := &Result{
 		Version: Version, Format: d.Format, Unit: d.Unit.Symbol(), Series: d.Series, Samples: d.Count, Cancelled: d.Cancelled,
 		FanOut: opts.FanOut, Notes: append([]string{}, d.Notes...), model: newModel(d, opts.FanOut),
@@ -181,12 +188,12 @@ func Advise(d *latency.Data, opts Options) (*Result, error) {
 			r.Notes = append(r.Notes, fmt.Sprintf("The file names %s endpoints. They were judged together, "+
 				"since each has few samples and none is known to be slower than the others.", count(int64(kinds))))
 		}
-		return r, nil
+		return r
 	}
 	r.Endpoints = endpoints
 	r.combine()
 	r.countMisses(r.model, opts.SLO)
-	return r, nil
+	return r
 }
 
 // countMisses promises nothing of hedges where the file shows that slowness is shared.

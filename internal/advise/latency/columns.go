@@ -94,10 +94,10 @@ const (
 		"datetime createdat loggedat endtime end finishedat date offset"
 	endpointNames      = "route routetemplate routepattern endpoint handler operation op label transaction path uristem uri url request"
 	vagueEndpointNames = "endpointid routeid target resource page name action api rpc query querytype kind type scenario test function command category"
-	replicaNames       = "replica replicaid replicaname upstream upstreamaddr upstreamaddress upstreamhost upstreamserver upstreamip serveraddr serviceaddr " +
-		"backendserver serverid serverip node nodeid nodename instance instanceid pod podname podip peer machine"
-	// These may also name a site or a pool of replicas.
-	vagueReplicaNames = " server backend backendname host hostname"
+	replicaNames       = "replica replicaid replicaname upstream upstreamaddr upstreamaddress upstreamhost upstreamserver upstreamip serviceaddr " +
+		"backendserver node nodeid nodename instance instanceid pod podname podip"
+	// These may also name a site, a pool of replicas or a client.
+	vagueReplicaNames = " serveraddr serverid serverip peer machine server backend backendname host hostname"
 )
 
 // columns says where a row holds each fact. A column that is absent is -1.
@@ -106,6 +106,7 @@ type columns struct {
 	service, method, endpoint  int // together they name the endpoint
 	success, status, grpc, err int
 	labels                     []label
+	vagueReplica               bool // its name is one of vagueReplicaNames
 	own                        bool // no known tool wrote the file
 	seen                       bool // some row has had these columns
 	// wants says whether a row is a request of the series that is being read.
@@ -127,9 +128,10 @@ func (h header) columns() *columns {
 	if c.endpoint < 0 {
 		c.endpoint = h.findQualified(vagueEndpointNames)
 	}
+	c.vagueReplica = h.find(replicaNames) < 0
 	// HAProxy's backend is a pool, and its server a replica in that pool.
 	if pool, server := h.find("backend backendname"), h.find("server servername"); pool >= 0 && server >= 0 {
-		c.service, c.replica = pool, server
+		c.service, c.replica, c.vagueReplica = pool, server, false
 	}
 	return c
 }
@@ -231,6 +233,9 @@ func (r *reading) startOwnTable(names []string, h header, c *columns, syntax str
 	}
 	if c.service < 0 && c.replica != host {
 		c.service = host
+	}
+	if c.replica >= 0 && c.vagueReplica {
+		r.VagueColumn = names[c.replica]
 	}
 	clocks := slices.Clone(h)
 	for i, name := range clocks {

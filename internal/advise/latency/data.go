@@ -39,6 +39,8 @@ type Data struct {
 	Clock Clock
 	// Endpoints and Replicas are the names that the Rows refer to. The first of each is empty.
 	Endpoints, Replicas []string
+	// VagueColumn is the column that gave the Replicas, if it could also name different sites, as "host" can.
+	VagueColumn string
 
 	// Notes say what a reader of these figures should know.
 	Notes []string
