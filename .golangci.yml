@@ -52,7 +52,7 @@ linters:
         no-io:
           files:
             - "**/{chaos,scenarios,hedging/policy,backends/rules}/*.go"
-            - "**/internal/{engine,dispatch,config,verdict,scheduler,wire,block,lab/sim,lab/load,lab/result,lab/script,lab/theory}/**"
+            - "**/internal/{engine,dispatch,config,verdict,scheduler,wire,block,blockfile,finding,lab/sim,lab/load,lab/result,lab/script,lab/theory}/**"
             - "!$test"
           deny:
             - {pkg: net, desc: the simulator imports no network code}
@@ -64,7 +64,7 @@ linters:
             - {pkg: github.com/taillight/taillight/internal/link, desc: it is the live connection}
             - {pkg: github.com/taillight/taillight/internal/advise, desc: it reads Prometheus files}
         service:
-          files: ["**/{aggregator,backends}/**", "**/internal/{link,dispatch,config,verdict,scheduler,wire,block}/**", "!$test"]
+          files: ["**/{aggregator,backends}/**", "**/internal/{link,dispatch,config,verdict,scheduler,wire,block,blockfile,finding}/**", "!$test"]
           deny:
             - {pkg: github.com/taillight/taillight/internal/lab, desc: the lab runs the service}
             - {pkg: github.com/taillight/taillight/scenarios, desc: the lab runs the service}

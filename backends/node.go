@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/hedging/policy"
 	"github.com/taillight/taillight/internal/clock"
 	"github.com/taillight/taillight/internal/clock/alarm"
@@ -116,7 +117,7 @@ type scan struct {
 	err      error
 }
 
-func (s *scan) run() { s.findings, s.err = s.part.Scan(s.shard) }
+func (s *scan) run() { s.findings, s.err = s.part.Scan(s.shard, rules.Check) }
 
 var scanLists = sync.Pool{New: func() any { return new([]scan) }}
 

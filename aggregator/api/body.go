@@ -12,6 +12,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // Bodies in memory are bounded. Ordinary blocks and huge ones each have room of their
@@ -81,7 +82,7 @@ func (b *bodies) read(r *http.Request) (body, error) {
 }
 
 // parse returns a body's block, and lets go of its text.
-func (b *bodies) parse(ctx context.Context, from *body, options block.Options) (*block.Block, error) {
+func (b *bodies) parse(ctx context.Context, from *body, options blockfile.Options) (*block.Block, error) {
 	text := from.text
 	from.text = nil
 	if from.size <= ordinaryBody {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 	"github.com/taillight/taillight/internal/verdict"
 )
 
@@ -59,9 +60,9 @@ func failClassify(w http.ResponseWriter, err error) {
 	switch {
 	case errors.Is(err, aggregator.ErrRefused):
 		fail(w, http.StatusServiceUnavailable, err.Error())
-	case errors.Is(err, block.ErrUnchecked):
+	case errors.Is(err, blockfile.ErrUnchecked):
 		fail(w, http.StatusBadRequest, err.Error()+" (here, the parameter allow_unchecked=true)")
-	case errors.Is(err, block.ErrNotHex):
+	case errors.Is(err, blockfile.ErrNotHex):
 		fail(w, http.StatusBadRequest, err.Error()+" (here, the parameter payloads=text or payloads=base64)")
 	case errors.Is(err, block.ErrTooLarge), errors.Is(err, block.ErrTooMany):
 		fail(w, http.StatusRequestEntityTooLarge, err.Error())

@@ -15,6 +15,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 	"github.com/taillight/taillight/internal/verdict"
 )
 
@@ -70,7 +71,7 @@ func (c *Client) Classify(ctx context.Context, text []byte, q aggregator.Query) 
 
 // classify sends lab traffic. An experiment measures time, so any block will do as its load.
 func (c *Client) classify(ctx context.Context, text []byte, q aggregator.Query, lease string) (*verdict.Result, error) {
-	return c.send(ctx, text, parameters{Query: q, reading: block.Options{AllowUnchecked: true}, lease: lease})
+	return c.send(ctx, text, parameters{Query: q, reading: blockfile.Options{AllowUnchecked: true}, lease: lease})
 }
 
 func (c *Client) send(ctx context.Context, text []byte, p parameters) (*verdict.Result, error) {
@@ -88,7 +89,7 @@ func (c *Client) Complete(ctx context.Context, b *block.Block) (*verdict.Result,
 	if len(text) > block.MaxBytes {
 		return nil, fmt.Errorf("with its payloads in hex, %w", block.ErrTooLarge)
 	}
-	asked := parameters{Query: aggregator.Query{Patient: true}, reading: block.Options{AllowUnchecked: b.Unlisted > 0}}
+	asked := parameters{Query: aggregator.Query{Patient: true}, reading: blockfile.Options{AllowUnchecked: b.Unlisted > 0}}
 	return aggregator.RetryUntilComplete(ctx, func() (*verdict.Result, error) {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout+aggregator.PatientDeadline)
 		defer cancel()

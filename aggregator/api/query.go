@@ -8,14 +8,14 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/backends/rules"
-	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // parameters is all that the URL of a classification says. encode and parseParameters
 // are its two directions.
 type parameters struct {
 	aggregator.Query
-	reading block.Options
+	reading blockfile.Options
 	lease   string // of lab traffic
 }
 

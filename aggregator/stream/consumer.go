@@ -14,6 +14,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 	"github.com/taillight/taillight/internal/verdict"
 )
 
@@ -56,7 +57,7 @@ type ConsumerOptions struct {
 	KeepVerdicts int
 	// Reading says how to read the entries of other clients. Those of a Feeder or a Store
 	// were accepted already.
-	Reading block.Options
+	Reading blockfile.Options
 	// Takeover is how long an entry may be pending before it is classified anew. Zero
 	// means DefaultTakeover.
 	Takeover time.Duration
@@ -71,7 +72,7 @@ type Consumer struct {
 	classifier Classifier
 	metrics    *consumerMetrics
 	ready      atomic.Bool // every shard has a replica
-	reading    block.Options
+	reading    blockfile.Options
 	// How the last read of new entries ended, and the last write of outcomes.
 	took, wrote atomic.Pointer[error]
 	drain       time.Duration
@@ -267,7 +268,7 @@ func (c *Consumer) parse(e *entry) (*block.Block, error) {
 	text := []byte(e.text)
 	e.text = ""
 	if e.accepted {
-		return block.ParseEncoded(text)
+		return blockfile.ParseEncoded(text)
 	}
 	return c.reading.Parse(text)
 }

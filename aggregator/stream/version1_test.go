@@ -13,6 +13,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 	"github.com/taillight/taillight/internal/redistest"
 	"github.com/taillight/taillight/internal/verdict"
 )
@@ -53,7 +54,7 @@ func TestDataOfVersion1OpensWhole(t *testing.T) {
 		b := block.Block{Number: number, Hash: fmt.Sprintf("0x%02d", number), GasUsed: 9, GasLimit: 5}
 		server.Add(BlocksKey, "*", "block", string(b.AppendJSON(nil)))
 	}
-	startConsumer(t, server.URL, realNodes(t), ConsumerOptions{Takeover: quick.Takeover, Reading: block.Options{AllowUnchecked: true}})
+	startConsumer(t, server.URL, realNodes(t), ConsumerOptions{Takeover: quick.Takeover, Reading: blockfile.Options{AllowUnchecked: true}})
 	awaitEmpty(t, server)
 
 	equal(t, "verdicts", outcomes(t, server, VerdictsKey), "1A 2Q 2Q 3Q 3Q 4A 5A 6A 7Q 8A")

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // The longest parts of an address, from RFC 5321 and RFC 1035.
@@ -26,7 +28,7 @@ const (
 // appendEmail appends a match for the first address under an ICANN suffix.
 // Neither part of an address holds an at sign, so no byte is read for more
 // than two of them.
-func appendEmail(dst []Match, payload []byte, strict strictness) []Match {
+func appendEmail(dst []finding.Match, payload []byte, strict strictness) []finding.Match {
 	for from := 0; ; {
 		i := bytes.IndexByte(payload[from:], '@')
 		if i < 0 {
@@ -52,7 +54,7 @@ func appendEmail(dst []Match, payload []byte, strict strictness) []Match {
 				continue
 			}
 			excerpt := string(payload[start:start+1]) + mask + "@" + mask + "." + string(suffix)
-			return append(dst, Match{Rule: PIIEmail, Offset: start, Excerpt: excerpt})
+			return append(dst, finding.Match{Rule: finding.PIIEmail, Offset: start, Excerpt: excerpt})
 		}
 	}
 }

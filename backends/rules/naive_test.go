@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // The rules again, written the plain and slow way.
@@ -29,23 +30,23 @@ var (
 	privateNetwork = regexp.MustCompile(`\.(local|internal)$`)
 )
 
-func naiveScan(payload []byte, input bool) []rules.Match {
-	var found []rules.Match
-	add := func(rule rules.Rule, offsets ...int) {
+func naiveScan(payload []byte, input bool) []finding.Match {
+	var found []finding.Match
+	add := func(rule finding.Rule, offsets ...int) {
 		if offsets = slices.DeleteFunc(offsets, func(at int) bool { return at < 0 }); len(offsets) > 0 {
-			found = append(found, rules.Match{Rule: rule, Offset: slices.Min(offsets)})
+			found = append(found, finding.Match{Rule: rule, Offset: slices.Min(offsets)})
 		}
 	}
 	first := func(pattern *regexp.Regexp) int { return append(pattern.FindIndex(payload), -1)[0] }
 	if input {
-		add(rules.SecretAWSKey, first(awsWhole))
+		add(finding.SecretAWSKey, first(awsWhole))
 	} else {
-		add(rules.SecretAWSKey, first(awsOpening))
+		add(finding.SecretAWSKey, first(awsOpening))
 	}
-	add(rules.SecretJWT, first(jwtOpening), naiveToken(payload))
-	add(rules.SecretPEM, first(pemOpening))
-	add(rules.PIIEmail, naiveEmail(payload, input))
-	slices.SortStableFunc(found, func(a, b rules.Match) int { return a.Offset - b.Offset })
+	add(finding.SecretJWT, first(jwtOpening), naiveToken(payload))
+	add(finding.SecretPEM, first(pemOpening))
+	add(finding.PIIEmail, naiveEmail(payload, input))
+	slices.SortStableFunc(found, func(a, b finding.Match) int { return a.Offset - b.Offset })
 	return found
 }
 
@@ -91,10 +92,10 @@ func naiveSuffix(host string) string {
 	return ""
 }
 
-func compareWithNaive(t *testing.T, payload []byte) []rules.Match {
+func compareWithNaive(t *testing.T, payload []byte) []finding.Match {
 	t.Helper()
 	extraData, input := rules.ScanExtraData(nil, payload), rules.ScanInput(nil, payload)
-	same := func(a, b rules.Match) bool {
+	same := func(a, b finding.Match) bool {
 		return a.Rule == b.Rule && a.Offset == b.Offset && utf8.ValidString(a.Excerpt)
 	}
 	if want := naiveScan(payload, false); !slices.EqualFunc(extraData, want, same) {
@@ -114,7 +115,7 @@ func TestScansAgreeWithRegexps(t *testing.T) {
 		"-", "_", "=", " ", "\x00", "\xff", "x", "1", strings.Repeat("y", 60),
 	}
 	dice := rand.New(rand.NewPCG(1, 1))
-	var hits [rules.Count]int
+	var hits [finding.Count]int
 	for range 10_000 {
 		var payload []byte
 		for range dice.IntN(12) {
@@ -124,7 +125,7 @@ func TestScansAgreeWithRegexps(t *testing.T) {
 			hits[m.Rule]++
 		}
 	}
-	if slices.Min(hits[rules.SecretAWSKey:]) < 20 {
+	if slices.Min(hits[finding.SecretAWSKey:]) < 20 {
 		t.Errorf("too few hits to prove anything: %v", hits)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // Redact cuts text off where a rule first finds something, also in hex or base64,
@@ -24,7 +26,7 @@ func Redact(text string) string {
 // as a hash. Text gets the patterns of a header. Other bytes may be random, and so get
 // those of an input, also in UTF-16.
 func HoldsSecret(data []byte) bool {
-	var room [Count]Match
+	var room [finding.Count]finding.Match
 	if !isText(data) {
 		return len(ScanInput(room[:0], data)) > 0 || slices.ContainsFunc(Narrow(data), HoldsSecret)
 	}

@@ -11,39 +11,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+
+	"github.com/taillight/taillight/internal/finding"
+	"github.com/taillight/taillight/internal/wire"
 )
-
-// Rule names one check.
-type Rule uint8
-
-// The rules. Their numbers travel between nodes and aggregators.
-const (
-	GasOverLimit Rule = iota
-	SecretAWSKey
-	SecretJWT
-	SecretPEM
-	PIIEmail
-
-	// Count is the number of rules; a Rule is below it.
-	Count = iota
-)
-
-var names = [Count]string{"gas.over_limit", "secret.aws_key", "secret.jwt", "secret.pem", "pii.email"}
-
-// String returns the name that findings carry, such as "gas.over_limit".
-func (r Rule) String() string {
-	if r >= Count {
-		return fmt.Sprintf("rule(%d)", uint8(r))
-	}
-	return names[r]
-}
-
-// Match is one rule's first hit in one payload.
-type Match struct {
-	Rule    Rule
-	Offset  int    // of the hit's first byte in the decoded payload
-	Excerpt string // masked: valid UTF-8, and never the whole secret or address
-}
 
 // The literals that secrets begin with.
 const (
@@ -57,22 +28,33 @@ const (
 // shortestInInput is the length of the shortest thing that ScanInput finds.
 const shortestInInput = 10
 
+// Check runs the rules that apply to one unit of a block.
+func Check(u wire.Unit) []finding.Match {
+	switch u.Number {
+	case wire.GasUnit:
+		return CheckGas(nil, u.GasUsed, u.GasLimit)
+	case wire.ExtraDataUnit:
+		return ScanExtraData(nil, u.Payload)
+	}
+	return ScanInput(nil, u.Payload)
+}
+
 // CheckGas appends a match to dst if a block used more gas than its limit.
-func CheckGas(dst []Match, used, limit uint64) []Match {
+func CheckGas(dst []finding.Match, used, limit uint64) []finding.Match {
 	if used <= limit {
 		return dst
 	}
-	return append(dst, Match{Rule: GasOverLimit, Excerpt: fmt.Sprintf("%d > %d", used, limit)})
+	return append(dst, finding.Match{Rule: finding.GasOverLimit, Excerpt: fmt.Sprintf("%d > %d", used, limit)})
 }
 
 // ScanExtraData appends the first match of each rule in a header's extra data
 // to dst, ordered by offset. Mainnet allows 32 bytes there, so the opening of
 // a secret is enough. It breaks every rule that the same bytes break in an input.
-func ScanExtraData(dst []Match, payload []byte) []Match {
+func ScanExtraData(dst []finding.Match, payload []byte) []finding.Match {
 	from := len(dst)
-	dst = appendSecret(dst, SecretAWSKey, payload, index(payload, awsOpening))
-	dst = appendSecret(dst, SecretJWT, payload, indexJWT(payload))
-	dst = appendSecret(dst, SecretPEM, payload, index(payload, pemOpening))
+	dst = appendSecret(dst, finding.SecretAWSKey, payload, index(payload, awsOpening))
+	dst = appendSecret(dst, finding.SecretJWT, payload, indexJWT(payload))
+	dst = appendSecret(dst, finding.SecretPEM, payload, index(payload, pemOpening))
 	dst = appendEmail(dst, payload, anyAddress)
 	sortByOffset(dst[from:])
 	return dst
@@ -81,14 +63,14 @@ func ScanExtraData(dst []Match, payload []byte) []Match {
 // ScanInput appends the first match of each rule in a transaction's input to
 // dst, ordered by offset. Compressed call data is as good as random, so these
 // patterns ask for more than those of ScanExtraData.
-func ScanInput(dst []Match, payload []byte) []Match {
+func ScanInput(dst []finding.Match, payload []byte) []finding.Match {
 	if !mayHoldText(payload) {
 		return dst
 	}
 	from := len(dst)
-	dst = appendSecret(dst, SecretAWSKey, payload, indexAWSKey(payload))
-	dst = appendSecret(dst, SecretJWT, payload, indexJWT(payload))
-	dst = appendSecret(dst, SecretPEM, payload, index(payload, pemOpening))
+	dst = appendSecret(dst, finding.SecretAWSKey, payload, indexAWSKey(payload))
+	dst = appendSecret(dst, finding.SecretJWT, payload, indexJWT(payload))
+	dst = appendSecret(dst, finding.SecretPEM, payload, index(payload, pemOpening))
 	dst = appendEmail(dst, payload, unlikelyByChance)
 	sortByOffset(dst[from:])
 	return dst
@@ -111,20 +93,20 @@ func mayHoldText(payload []byte) bool {
 
 // appendSecret appends a match at offset, unless that is negative. The excerpt
 // shows only what all secrets of the kind begin with.
-func appendSecret(dst []Match, rule Rule, payload []byte, offset int) []Match {
+func appendSecret(dst []finding.Match, rule finding.Rule, payload []byte, offset int) []finding.Match {
 	if offset < 0 {
 		return dst
 	}
 	shown := 4
-	if rule == SecretPEM {
+	if rule == finding.SecretPEM {
 		shown = len(pemOpening)
 	}
-	return append(dst, Match{Rule: rule, Offset: offset, Excerpt: string(payload[offset:offset+shown]) + mask})
+	return append(dst, finding.Match{Rule: rule, Offset: offset, Excerpt: string(payload[offset:offset+shown]) + mask})
 }
 
-func sortByOffset(matches []Match) {
+func sortByOffset(matches []finding.Match) {
 	if len(matches) > 1 {
-		slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Compare(a.Offset, b.Offset) })
+		slices.SortStableFunc(matches, func(a, b finding.Match) int { return cmp.Compare(a.Offset, b.Offset) })
 	}
 }
 

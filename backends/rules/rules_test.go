@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // Made-up secrets, put together here so that no scanner finds them in the source.
@@ -22,7 +23,7 @@ func token(header string) string {
 	return encode([]byte(header)) + "." + encode([]byte(`{"sub":"x"}`)) + ".c2ln"
 }
 
-func describe(matches []rules.Match) string {
+func describe(matches []finding.Match) string {
 	var parts []string
 	for _, m := range matches {
 		parts = append(parts, fmt.Sprintf("%v@%d %s", m.Rule, m.Offset, m.Excerpt))
@@ -155,7 +156,7 @@ func TestASecretAfterDenseNearMissesIsFound(t *testing.T) {
 	}
 }
 
-func benchmarkScan(b *testing.B, scan func([]rules.Match, []byte) []rules.Match, data []byte, size int) {
+func benchmarkScan(b *testing.B, scan func([]finding.Match, []byte) []finding.Match, data []byte, size int) {
 	b.SetBytes(int64(size))
 	b.ReportAllocs()
 	for at := 0; b.Loop(); at = (at + size) % (len(data) - size + 1) {
@@ -168,7 +169,7 @@ func BenchmarkScanInput(b *testing.B) {
 	for _, size := range []int{200, 100_000} {
 		b.Run(fmt.Sprintf("%dB/taillight", size), func(b *testing.B) { benchmarkScan(b, rules.ScanInput, data, size) })
 		b.Run(fmt.Sprintf("%dB/regexps", size), func(b *testing.B) {
-			benchmarkScan(b, func(_ []rules.Match, p []byte) []rules.Match { return naiveScan(p, true) }, data, size)
+			benchmarkScan(b, func(_ []finding.Match, p []byte) []finding.Match { return naiveScan(p, true) }, data, size)
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // standardInput is the file name that stands for standard input.
@@ -14,12 +15,12 @@ const standardInput = "-"
 
 // blockFlags are the flags of every command that reads blocks.
 type blockFlags struct {
-	Payloads       block.Encoding `default:"hex" placeholder:"hex|text|base64" help:"How extra_data and inputs are written (default ${default})."`
-	AllowUnchecked bool           `help:"Classify a block that lists or counts transactions without giving their inputs."`
+	Payloads       blockfile.Encoding `default:"hex" placeholder:"hex|text|base64" help:"How extra_data and inputs are written (default ${default})."`
+	AllowUnchecked bool               `help:"Classify a block that lists or counts transactions without giving their inputs."`
 }
 
-func (f blockFlags) options() block.Options {
-	return block.Options{Payloads: f.Payloads, AllowUnchecked: f.AllowUnchecked}
+func (f blockFlags) options() blockfile.Options {
+	return blockfile.Options{Payloads: f.Payloads, AllowUnchecked: f.AllowUnchecked}
 }
 
 // inputRow is a block and where it came from, or an error in the input.
@@ -34,7 +35,7 @@ type inputRow struct {
 // It returns how many blocks lacked the inputs of their transactions. Of those, it yields
 // only the first in each file, since they usually all do.
 func (f blockFlags) readBlocks(paths []string, transactions string, std *streams, yield func(inputRow) bool) (unchecked int) {
-	var export *block.Transactions
+	var export *blockfile.Transactions
 	if transactions != "" {
 		var err error
 		if export, err = f.readTransactions(transactions, std, yield); err != nil {
@@ -47,7 +48,7 @@ func (f blockFlags) readBlocks(paths []string, transactions string, std *streams
 	for _, path := range paths {
 		before := unchecked
 		wanted := f.readFile(path, export, std, func(row inputRow) bool {
-			if errors.Is(row.bad, block.ErrUnchecked) {
+			if errors.Is(row.bad, blockfile.ErrUnchecked) {
 				if unchecked++; unchecked > before+1 {
 					return true
 				}
@@ -76,17 +77,17 @@ func reportUnchecked(std *streams, blocks int) {
 	}
 }
 
-func (f blockFlags) readTransactions(path string, std *streams, yield func(inputRow) bool) (*block.Transactions, error) {
+func (f blockFlags) readTransactions(path string, std *streams, yield func(inputRow) bool) (*blockfile.Transactions, error) {
 	file, name, err := openBlockInput(path, std)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return f.options().ReadTransactions(file, name, func(bad *block.RowError) { yield(inputRow{bad: bad}) })
+	return f.options().ReadTransactions(file, name, func(bad *blockfile.RowError) { yield(inputRow{bad: bad}) })
 }
 
 // readFile yields the rows of one file, and reports whether more are wanted.
-func (f blockFlags) readFile(path string, export *block.Transactions, std *streams, yield func(inputRow) bool) bool {
+func (f blockFlags) readFile(path string, export *blockfile.Transactions, std *streams, yield func(inputRow) bool) bool {
 	file, name, err := openBlockInput(path, std)
 	if err != nil {
 		return yield(inputRow{bad: err})
@@ -101,7 +102,7 @@ func (f blockFlags) readFile(path string, export *block.Transactions, std *strea
 			return rows > 0 || path == standardInput || yield(inputRow{bad: fmt.Errorf("%s: the file holds no blocks", name)})
 		}
 		wanted := yield(inputRow{block: b, file: name, line: reader.Line(), bad: err})
-		if _, goesOn := errors.AsType[*block.RowError](err); !wanted || err != nil && !goesOn {
+		if _, goesOn := errors.AsType[*blockfile.RowError](err); !wanted || err != nil && !goesOn {
 			return wanted
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 	"github.com/taillight/taillight/internal/verdict"
 )
 
@@ -88,7 +89,7 @@ func (p *pendingRow) classify(ctx context.Context, target *classifier) {
 	}
 	p.result, p.failed = target.complete(ctx, p.block)
 	if errors.Is(p.failed, block.ErrTooLarge) {
-		p.bad, p.failed = &block.RowError{File: p.file, Line: p.line, Cause: p.failed}, nil
+		p.bad, p.failed = &blockfile.RowError{File: p.file, Line: p.line, Cause: p.failed}, nil
 	}
 }
 

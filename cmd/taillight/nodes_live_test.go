@@ -16,6 +16,7 @@ import (
 	"github.com/taillight/taillight/internal/lab/load"
 	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/internal/lab/script"
+	"github.com/taillight/taillight/internal/lab/supply"
 	"github.com/taillight/taillight/internal/verdict"
 )
 
@@ -57,7 +58,7 @@ func (s realService) offer(t *testing.T, length time.Duration) result.Variant {
 	traffic := script.Load{
 		Rate: 200, Requests: int(200 * length.Seconds()), Arrivals: script.Poisson, Blocks: script.Blocks{InputBytes: 100, Planted: 0.1},
 	}
-	blocks, err := load.NewBlocks(traffic, config.DefaultShards, 1)
+	blocks, err := supply.Blocks(traffic, config.DefaultShards, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/internal/lab"
 	"github.com/taillight/taillight/internal/lab/live"
-	"github.com/taillight/taillight/internal/lab/load"
 	"github.com/taillight/taillight/internal/lab/referee"
 	"github.com/taillight/taillight/internal/lab/report"
 	"github.com/taillight/taillight/internal/lab/result"
@@ -23,6 +22,7 @@ import (
 	"github.com/taillight/taillight/internal/lab/script"
 	"github.com/taillight/taillight/internal/lab/sim"
 	"github.com/taillight/taillight/internal/lab/starpolicy"
+	"github.com/taillight/taillight/internal/lab/supply"
 	"github.com/taillight/taillight/internal/validate"
 )
 
@@ -56,7 +56,7 @@ func (c *runCommand) Run(ctx context.Context, std *streams) error {
 		Print: func(line string) { fmt.Fprintln(std.err, line) },
 	})
 	progress.stop()
-	if errors.As(err, new(validate.Problems)) || errors.As(err, new(*load.FileError)) ||
+	if errors.As(err, new(validate.Problems)) || errors.As(err, new(*supply.FileError)) ||
 		errors.Is(err, sim.ErrTooLarge) || errors.As(err, new(*starpolicy.Mistake)) {
 		return badInput(err)
 	}

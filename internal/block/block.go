@@ -1,13 +1,11 @@
-// Package block reads Ethereum blocks as nodes, ethereum-etl and spreadsheets
-// write them, and generates blocks with planted findings.
-//
-// It keeps only what the rules read, and it does not guess, since a guess could let a
-// secret pass as ALLOW. It returns a block only if it understood all of it, or if the
-// rules are sure to quarantine the part that it understood. Anything else is an error.
+// Package block holds what the rules need of an Ethereum block, and generates blocks with
+// planted findings. Package blockfile reads them.
 package block
 
 import (
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -18,13 +16,17 @@ import (
 const (
 	// MaxBytes bounds its JSON, or its CSV row.
 	MaxBytes = 32 << 20
-	// MaxDepth bounds the nesting of its JSON. Real blocks reach 7.
-	MaxDepth = 64
 	// MaxTransactions bounds its transactions. Mainnet has room for a few thousand.
 	MaxTransactions = 100_000
-	// MaxEncodedBytes bounds what AppendJSON writes for any block that this package has
+	// MaxEncodedBytes bounds what AppendJSON writes for any block that has been
 	// read. A payload that came as text doubles in size, as hex.
 	MaxEncodedBytes = 2*MaxBytes + 4<<20
+)
+
+// The errors for a block beyond those limits.
+var (
+	ErrTooLarge = errors.New("the block is larger than the limit of 32 MiB")
+	ErrTooMany  = fmt.Errorf("the block has more than the limit of %d transactions", MaxTransactions)
 )
 
 // Block is what the rules need of one block.
@@ -53,8 +55,8 @@ func (b *Block) Position(i int) int {
 	return b.Positions[i]
 }
 
-// addInput appends a transaction whose position is above all earlier ones.
-func (b *Block) addInput(position int, input []byte) {
+// AddInput appends a transaction whose position is above all earlier ones.
+func (b *Block) AddInput(position int, input []byte) {
 	if b.Positions == nil && position != len(b.Inputs) {
 		b.Positions = make([]int, len(b.Inputs), len(b.Inputs)+1)
 		for i := range b.Positions {
@@ -77,7 +79,7 @@ func (b *Block) PayloadBytes() int {
 }
 
 // AppendJSON appends the block to dst as one line of compact JSON, without a
-// line break. ParseEncoded gives the same Block back.
+// line break. blockfile.ParseEncoded gives the same Block back.
 func (b *Block) AppendJSON(dst []byte) []byte {
 	const header, perTransaction = 160, len(`{"input":"0x"},`)
 	dst = slices.Grow(dst, header+len(b.Hash)+2*b.PayloadBytes()+perTransaction*len(b.Inputs))

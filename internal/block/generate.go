@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // Generator makes mainnet-like blocks, a known share of which hold a finding.
@@ -40,6 +40,7 @@ const (
 	selectorBytes = 4
 	wordBytes     = 32
 	addressBytes  = 20
+	hashBytes     = 32
 )
 
 // builderTags include near misses for the e-mail rule, as real ones do.
@@ -154,8 +155,8 @@ func (d *dice) fillInput(input []byte) {
 
 // plant puts one finding into b. Each rule is as likely as the next, and so is each place.
 func (d *dice) plant(b *Block) Finding {
-	rule := rules.Rule(d.below(rules.Count))
-	if rule == rules.GasOverLimit {
+	rule := finding.Rule(d.below(finding.Count))
+	if rule == finding.GasOverLimit {
 		b.GasUsed = b.GasLimit + 1 + d.source.Uint64()%100_000
 		return Finding{Rule: rule.String(), Unit: unitGas}
 	}
@@ -170,15 +171,15 @@ func (d *dice) plant(b *Block) Finding {
 }
 
 // secret makes up text that breaks the given rule and no other.
-func (d *dice) secret(rule rules.Rule) string {
+func (d *dice) secret(rule finding.Rule) string {
 	const keyDigits, smalls = "BCDEFGHJLMNPQRSTUVWXYZ234567", "abcdefghijklmnopqrstuvwxyz"
 	switch rule {
-	case rules.SecretAWSKey:
+	case finding.SecretAWSKey:
 		return "AKIA" + d.text(keyDigits, 16)
-	case rules.SecretJWT:
+	case finding.SecretJWT:
 		encode := base64.RawURLEncoding.EncodeToString
 		return encode([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + encode([]byte(`{"sub":"nobody"}`)) + "." + d.text(smalls, 43)
-	case rules.SecretPEM:
+	case finding.SecretPEM:
 		return "-----BEGIN" + " PRIVATE KEY-----\n" + d.text(smalls, 64)
 	default:
 		return d.text(smalls, 8) + "@example.com"

@@ -10,12 +10,14 @@ import (
 
 	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // scan runs the rules over a block as a validator would.
 func scan(b *block.Block) []block.Finding {
 	var found []block.Finding
-	add := func(unit int, matches []rules.Match) {
+	add := func(unit int, matches []finding.Match) {
 		for _, m := range matches {
 			found = append(found, block.Finding{Rule: m.Rule.String(), Unit: unit})
 		}
@@ -55,7 +57,7 @@ func TestRulesFindExactlyWhatWasPlanted(t *testing.T) {
 			if margin := 4 * math.Sqrt(g.PlantedShare*(1-g.PlantedShare)/blocks); math.Abs(withFinding/blocks-g.PlantedShare) > margin {
 				t.Errorf("%v of %d blocks have a finding", withFinding, blocks)
 			}
-			if g.PlantedShare > 0 && len(seen) != rules.Count {
+			if g.PlantedShare > 0 && len(seen) != finding.Count {
 				t.Errorf("planted only %v", seen)
 			}
 		})
@@ -65,7 +67,7 @@ func TestRulesFindExactlyWhatWasPlanted(t *testing.T) {
 func TestGeneratedBlocksSurviveJSON(t *testing.T) {
 	for number := range uint64(200) {
 		want, _ := block.Generator{Transactions: int(number % 7), PlantedShare: 0.5}.Block(number)
-		got, err := block.Parse(want.AppendJSON(nil))
+		got, err := blockfile.Parse(want.AppendJSON(nil))
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, %v; want %+v", got, err, want)
 		}

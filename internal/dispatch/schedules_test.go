@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/chaos"
 	"github.com/taillight/taillight/hedging/policy"
 	"github.com/taillight/taillight/internal/block"
@@ -244,7 +245,7 @@ func (w *world) act() {
 	for _, n := range w.nodes {
 		actions := &n.scheduler.Actions
 		for _, j := range actions.Scans {
-			findings, err := j.Part.Scan(int(j.Attempt.Shard))
+			findings, err := j.Part.Scan(int(j.Attempt.Shard), rules.Check)
 			w.at(w.now+w.upTo(ms), func() { n.scheduler.Scanned(w.now, j, findings, err) })
 		}
 		for _, j := range actions.Started {
@@ -291,7 +292,7 @@ func (w *world) check(r *Request) {
 			w.failf("request %d counts shard %d, which never answered", r.Number, shard)
 		}
 	}
-	whole, _ := wire.AppendPart(nil, b, 0, 1).Scan(0)
+	whole, _ := wire.AppendPart(nil, b, 0, 1).Scan(0, rules.Check)
 	switch {
 	case result.Partial != (len(result.Shards.Missing) > 0):
 		w.failf("request %d is flagged wrongly: %+v", r.Number, result)

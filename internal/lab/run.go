@@ -25,6 +25,7 @@ import (
 	"github.com/taillight/taillight/internal/lab/script"
 	"github.com/taillight/taillight/internal/lab/sim"
 	"github.com/taillight/taillight/internal/lab/starpolicy"
+	"github.com/taillight/taillight/internal/lab/supply"
 )
 
 // Options says where to run a script, and who wants to watch.
@@ -143,7 +144,7 @@ func (e Target) measure(ctx context.Context, v script.Variant, output func(strin
 	if v.Program != nil {
 		v.Program.Attach(&v.Settings, starpolicy.Hooks{Fail: stop, Print: output})
 	}
-	blocks, err := load.NewBlocks(v.Load, cluster.Shards, seed)
+	blocks, err := supply.Blocks(v.Load, cluster.Shards, seed)
 	if err != nil {
 		return result.Variant{}, err
 	}

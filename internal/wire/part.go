@@ -3,8 +3,8 @@ package wire
 import (
 	"encoding/binary"
 
-	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // A block is split into units, and unit k goes to shard k mod N.
@@ -21,7 +21,7 @@ const MaxFindings = 100
 // Finding is a rule's match in one unit.
 type Finding struct {
 	Unit int
-	rules.Match
+	finding.Match
 }
 
 // Part is one shard's units of a block, packed.
@@ -55,23 +55,27 @@ func AttemptRoom(b *block.Block, shard, shards int) int {
 	return room
 }
 
-// Scan runs the rules on every unit of a shard's part. Findings come in block order.
-func (p Part) Scan(shard int) ([]Finding, error) {
+// Unit is what one check reads: the gas figures of GasUnit, or else a payload.
+type Unit struct {
+	Number            int
+	GasUsed, GasLimit uint64
+	Payload           []byte
+}
+
+// Scan runs check on every unit of a shard's part. Findings come in block order.
+func (p Part) Scan(shard int, check func(Unit) []finding.Match) ([]Finding, error) {
 	var findings []Finding
 	r := NewReader(p)
 	shards := int(r.int32())
-	for unit := shard; r.More() && len(findings) < MaxFindings; unit += shards {
-		var matches []rules.Match
-		switch unit {
-		case GasUnit:
-			matches = rules.CheckGas(nil, r.uvarint(), r.uvarint())
-		case ExtraDataUnit:
-			matches = rules.ScanExtraData(nil, r.bytes(r.uvarint()))
-		default:
-			matches = rules.ScanInput(nil, r.bytes(r.uvarint()))
+	for number := shard; r.More() && len(findings) < MaxFindings; number += shards {
+		unit := Unit{Number: number}
+		if number == GasUnit {
+			unit.GasUsed, unit.GasLimit = r.uvarint(), r.uvarint()
+		} else {
+			unit.Payload = r.bytes(r.uvarint())
 		}
-		for _, m := range matches {
-			findings = append(findings, Finding{unit, m})
+		for _, m := range check(unit) {
+			findings = append(findings, Finding{number, m})
 		}
 	}
 	return findings[:min(len(findings), MaxFindings)], r.Err()

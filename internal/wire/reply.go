@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/hedging/policy"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 // Reply is how an attempt ended.
@@ -52,8 +52,8 @@ func (r *Reader) Reply() Reply {
 		r.fail()
 	}
 	for range r.atMost(MaxFindings) {
-		reply.Findings = append(reply.Findings, Finding{Unit: int(r.int32()), Match: rules.Match{
-			Rule:    rules.Rule(r.atMost(math.MaxUint8)),
+		reply.Findings = append(reply.Findings, Finding{Unit: int(r.int32()), Match: finding.Match{
+			Rule:    finding.Rule(r.atMost(math.MaxUint8)),
 			Offset:  int(r.int32()),
 			Excerpt: string(r.bytes(r.uvarint())),
 		}})

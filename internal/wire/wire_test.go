@@ -11,6 +11,7 @@ import (
 	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/hedging/policy"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 var (
@@ -20,7 +21,7 @@ var (
 	}
 	someReply = Reply{
 		ID: 300, Outcome: policy.Answered, Started: true, Queued: time.Second, Worked: 5,
-		Findings: []Finding{{Unit: 200, Match: rules.Match{Rule: 2, Offset: 70_000, Excerpt: "eyJh…"}}},
+		Findings: []Finding{{Unit: 200, Match: finding.Match{Rule: 2, Offset: 70_000, Excerpt: "eyJh…"}}},
 	}
 )
 
@@ -58,7 +59,7 @@ func TestShardsTogetherFindWhatWasPlanted(t *testing.T) {
 		for _, shards := range []int{1, 2, 7, 32, 100} {
 			var found []block.Finding
 			for shard := range shards {
-				findings, err := AppendPart(nil, b, shard, shards).Scan(shard)
+				findings, err := AppendPart(nil, b, shard, shards).Scan(shard, rules.Check)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -75,7 +76,7 @@ func TestShardsTogetherFindWhatWasPlanted(t *testing.T) {
 
 func TestAPartKeepsItsEarliestFindings(t *testing.T) {
 	b := &block.Block{Inputs: slices.Repeat([][]byte{[]byte(strings.Repeat("-", 5) + "BEGIN")}, 3*MaxFindings)}
-	findings, _ := AppendPart(nil, b, 0, 1).Scan(0)
+	findings, _ := AppendPart(nil, b, 0, 1).Scan(0, rules.Check)
 	inOrder := slices.IsSortedFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Unit, b.Unit) })
 	if len(findings) != MaxFindings || findings[0].Unit != FirstInput || !inOrder {
 		t.Errorf("got %d findings, from unit %d", len(findings), findings[0].Unit)
@@ -85,7 +86,7 @@ func TestAPartKeepsItsEarliestFindings(t *testing.T) {
 func TestACutPartIsAnErrorNotACleanScan(t *testing.T) {
 	part := AppendPart(nil, &block.Block{Inputs: [][]byte{[]byte("some input")}}, 0, 1)
 	for _, cut := range []Part{part[:len(part)-1], {}} {
-		if _, err := cut.Scan(0); err == nil {
+		if _, err := cut.Scan(0, rules.Check); err == nil {
 			t.Errorf("%q passed", cut)
 		}
 	}
@@ -98,7 +99,7 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		for r := NewReader(packed); r.More(); {
 			var a Attempt
-			if findings, _ := r.Attempt(&a).Scan(int(a.Shard)); a.Shard < 0 || a.Remaining < 0 || len(findings) > MaxFindings {
+			if findings, _ := r.Attempt(&a).Scan(int(a.Shard), rules.Check); a.Shard < 0 || a.Remaining < 0 || len(findings) > MaxFindings {
 				t.Fatalf("out of range: %+v", a)
 			}
 		}

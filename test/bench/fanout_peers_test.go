@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/hedging/policy"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/wire"
@@ -35,7 +36,7 @@ const (
 func scanAll(attempts []byte) (replies []byte, err error) {
 	for r := wire.NewReader(attempts); r.More(); {
 		var a wire.Attempt
-		findings, err := r.Attempt(&a).Scan(int(a.Shard))
+		findings, err := r.Attempt(&a).Scan(int(a.Shard), rules.Check)
 		if err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/internal/lab/script"
 	"github.com/taillight/taillight/internal/lab/sim"
+	"github.com/taillight/taillight/internal/lab/supply"
 )
 
 //go:embed workloads/*.yaml
@@ -71,7 +72,7 @@ func measure(ctx context.Context, workload string, seeds []uint64, set ...string
 	}
 	var total engine.Tally
 	for _, settings.Seed = range seeds {
-		blocks, err := load.NewBlocks(v.Load, settings.Cluster.Shards, settings.Seed)
+		blocks, err := supply.Blocks(v.Load, settings.Cluster.Shards, settings.Seed)
 		if err != nil {
 			return Score{}, err
 		}

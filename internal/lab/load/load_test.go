@@ -52,7 +52,7 @@ func TestOnlyAClosedLoopForgetsThatARequestWasLate(t *testing.T) {
 }
 
 func TestACardKnowsEveryWrongAnswer(t *testing.T) {
-	clean, faulty := newBlock(&block.Block{}, nil), newBlock(&block.Block{}, []block.Finding{{Rule: "pii.email", Unit: 1}})
+	clean, faulty := &Block{Block: &block.Block{}}, &Block{Block: &block.Block{}, Planted: []block.Finding{{Rule: "pii.email", Unit: 1}}}
 	found := []verdict.Finding{{Rule: "pii.email", Where: "extra_data"}}
 	const allow, quarantine = verdict.Allow, verdict.Quarantine
 	for name, c := range map[string]struct {
@@ -78,7 +78,7 @@ func TestACardKnowsEveryWrongAnswer(t *testing.T) {
 
 func TestAnOpenLoopDoesNotWaitForAnswers(t *testing.T) {
 	traffic := script.Load{Rate: 10_000, Requests: 50, Arrivals: script.Steady}
-	blocks, _ := NewBlocks(traffic, 1, 1)
+	blocks := NewBlocks([]*Block{{}}, nil, 0, 1)
 	lastSent, samples := make(chan struct{}), 0
 	err := Drive(t.Context(), NewSchedule(traffic, 1), blocks, func(_ context.Context, a Arrival, _ *Block) (*verdict.Result, error) {
 		if a.Number == 49 {
@@ -98,7 +98,7 @@ func TestAnOpenLoopDoesNotWaitForAnswers(t *testing.T) {
 
 func TestAnErrorEndsTheLoadAtOnce(t *testing.T) {
 	traffic, broken := script.Load{Rate: 0.001, Requests: 2, Arrivals: script.Steady}, errors.New("broken")
-	blocks, _ := NewBlocks(traffic, 1, 1)
+	blocks := NewBlocks([]*Block{{}}, nil, 0, 1)
 	send := func(context.Context, Arrival, *Block) (*verdict.Result, error) { return nil, broken }
 	if err := Drive(t.Context(), NewSchedule(traffic, 1), blocks, send, func(*result.Sample) {}); !errors.Is(err, broken) {
 		t.Errorf("got %v", err)

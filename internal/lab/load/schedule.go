@@ -102,6 +102,6 @@ func (s *Schedule) Depart(a Arrival, now time.Duration, carried *Block) result.S
 		a.Intended, a.Due = now, now
 	}
 	return result.Sample{
-		Number: a.Number, Warmup: !a.Measured, Intended: a.Intended, Due: a.Due, Sent: now, Planted: len(carried.planted) > 0,
+		Number: a.Number, Warmup: !a.Measured, Intended: a.Intended, Due: a.Due, Sent: now, Planted: len(carried.Planted) > 0,
 	}
 }

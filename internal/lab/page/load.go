@@ -11,6 +11,7 @@ import (
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/internal/lab/load"
 	"github.com/taillight/taillight/internal/lab/script"
+	"github.com/taillight/taillight/internal/lab/supply"
 	"github.com/taillight/taillight/internal/verdict"
 )
 
@@ -80,7 +81,7 @@ func (c *Console) restartLoad(k knobs) (err error) {
 	}
 	// A new seed each time, or every setting would differ from the formula in the same direction.
 	settings := k.settings(len(status.NodesUp), rand.Uint64())
-	blocks, err := load.NewBlocks(blockLoad, k.shards, settings.Seed)
+	blocks, err := supply.Blocks(blockLoad, k.shards, settings.Seed)
 	if err != nil {
 		return err
 	}

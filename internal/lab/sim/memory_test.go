@@ -10,6 +10,7 @@ import (
 	"github.com/taillight/taillight/internal/lab/load"
 	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/internal/lab/script"
+	"github.com/taillight/taillight/internal/lab/supply"
 )
 
 func TestMemoryIsBounded(t *testing.T) {
@@ -35,7 +36,7 @@ func TestMemoryIsBounded(t *testing.T) {
 				t.Fatal(err)
 			}
 			v := s.Variants[0]
-			blocks, err := load.NewBlocks(v.Load, 100, 1)
+			blocks, err := supply.Blocks(v.Load, 100, 1)
 			if err != nil {
 				t.Fatal(err)
 			}

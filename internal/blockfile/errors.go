@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"errors"
@@ -10,14 +10,9 @@ import (
 	"github.com/taillight/taillight/backends/rules"
 )
 
-// The causes that callers tell apart.
-var (
-	ErrTooLarge = errors.New("the block is larger than the limit of 32 MiB")
-	ErrTooMany  = fmt.Errorf("the block has more than the limit of %d transactions", MaxTransactions)
-	// ErrUnchecked ends a sentence about transactions whose inputs were not given.
-	ErrUnchecked = errors.New("are listed or counted without an input to check; fetch full transactions or add their export with --transactions, " +
-		"or accept a verdict on the rest with --allow-unchecked")
-)
+// ErrUnchecked ends a sentence about transactions whose inputs were not given.
+var ErrUnchecked = errors.New("are listed or counted without an input to check; fetch full transactions or add their export with --transactions, " +
+	"or accept a verdict on the rest with --allow-unchecked")
 
 // RowError is an error in one block or transaction. A Reader that returns it
 // can go on with the next row.

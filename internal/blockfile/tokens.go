@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -7,10 +7,16 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/taillight/taillight/internal/block"
 )
 
-// maxMembers bounds the keys of one object, all of which jsontext keeps to find duplicates.
-const maxMembers = 100_000
+const (
+	// MaxDepth bounds the nesting of a block's JSON. Real blocks reach 7.
+	MaxDepth = 64
+	// maxMembers bounds the keys of one object, all of which jsontext keeps to find duplicates.
+	maxMembers = 100_000
+)
 
 var (
 	errCutShort     = errors.New("invalid JSON: the text is cut short")
@@ -40,8 +46,8 @@ func (t *tokens) fail(err error) {
 	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case t.err != nil:
-	case errors.Is(err, ErrTooLarge):
-		t.err = ErrTooLarge
+	case errors.Is(err, block.ErrTooLarge):
+		t.err = block.ErrTooLarge
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 		t.err = errCutShort
 	case errors.Is(err, jsontext.ErrDuplicateName):

@@ -1,4 +1,4 @@
-package block_test
+package blockfile_test
 
 import (
 	"bytes"
@@ -14,10 +14,11 @@ import (
 	"testing"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // outcome says what would become of a file: each block's verdict, and each error.
-func outcome(o block.Options, text string) string {
+func outcome(o blockfile.Options, text string) string {
 	var parts []string
 	each(o.NewReader(strings.NewReader(text), "f"), func(b *block.Block, err error) {
 		switch {
@@ -34,10 +35,10 @@ func outcome(o block.Options, text string) string {
 
 func TestAllowMeansUnderstoodAndChecked(t *testing.T) {
 	var (
-		strict    = block.Options{}
-		unchecked = block.Options{AllowUnchecked: true}
-		text      = block.Options{Payloads: block.Text}
-		inBase64  = block.Options{Payloads: block.Base64}
+		strict    = blockfile.Options{}
+		unchecked = blockfile.Options{AllowUnchecked: true}
+		text      = blockfile.Options{Payloads: blockfile.Text}
+		inBase64  = blockfile.Options{Payloads: blockfile.Base64}
 	)
 	with := func(more string) string { return `{` + header + `,` + more + `}` }
 	input := func(payload string) string { return with(`"transactions":[{"input":` + quote(payload) + `}]`) }
@@ -45,7 +46,7 @@ func TestAllowMeansUnderstoodAndChecked(t *testing.T) {
 	key, long := fmt.Sprintf("0x%x", awsKey), "0x"+strings.Repeat("ab", 68)
 	for _, c := range []struct {
 		name    string
-		options block.Options
+		options blockfile.Options
 		file    string
 		want    string
 	}{
@@ -99,7 +100,7 @@ func TestAllowMeansUnderstoodAndChecked(t *testing.T) {
 }
 
 func TestAnInputThatWasNotUnderstoodCountsAsUnchecked(t *testing.T) {
-	b, err := block.Parse([]byte(`{` + header + `,"transactions":[{"input":"0x4"},{"input":"` + awsKey + `"}]}`))
+	b, err := blockfile.Parse([]byte(`{` + header + `,"transactions":[{"input":"0x4"},{"input":"` + awsKey + `"}]}`))
 	if err != nil || describe(b) != `#7 1/2 "hi" 1:"`+awsKey+`" +1` {
 		t.Errorf("got %+v, %v", b, err)
 	}
@@ -193,10 +194,10 @@ func TestNoSpellingCutOrNameOfAPlantedPayloadIsAllowed(t *testing.T) {
 	for range 10_000 {
 		payload, end := plantedPayload(dice)
 		place := dice.IntN(len(places))
-		o := block.Options{Payloads: []block.Encoding{block.Hex, block.Text, block.Base64}[dice.IntN(3)], AllowUnchecked: dice.IntN(2) == 0}
+		o := blockfile.Options{Payloads: []blockfile.Encoding{blockfile.Hex, blockfile.Text, blockfile.Base64}[dice.IntN(3)], AllowUnchecked: dice.IntN(2) == 0}
 		spell := spellings[dice.IntN(len(spellings))]
 		if place < ownFields && dice.IntN(5) == 0 {
-			o.Payloads, spell = block.Hex, unreadable[dice.IntN(len(unreadable))]
+			o.Payloads, spell = blockfile.Hex, unreadable[dice.IntN(len(unreadable))]
 		}
 		spelled := spell(payload)
 		// A cut that takes the secret with it leaves nothing to find, so only what follows is cut.

@@ -1,4 +1,4 @@
-package block_test
+package blockfile_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // sharedFile returns a file of the test data that is kept beside the repository.
@@ -56,7 +57,7 @@ func TestRealBlocksAreReadAndClean(t *testing.T) {
 			if found := scan(b); found != nil {
 				t.Errorf("%s: block %d: %v", row[0], b.Number, found)
 			}
-			if again, err := block.ParseEncoded(b.AppendJSON(nil)); err != nil || !reflect.DeepEqual(again, b) {
+			if again, err := blockfile.ParseEncoded(b.AppendJSON(nil)); err != nil || !reflect.DeepEqual(again, b) {
 				t.Errorf("%s: block %d changed on its way through JSON: %v", row[0], b.Number, err)
 			}
 		}
@@ -75,7 +76,7 @@ func TestParseAgreesWithEncodingJSON(t *testing.T) {
 	if err := json.Unmarshal(data, &plain); err != nil {
 		t.Fatal(err)
 	}
-	b, err := block.Parse(data)
+	b, err := blockfile.Parse(data)
 	if err != nil {
 		t.Fatal(err)
 	}

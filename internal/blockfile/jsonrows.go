@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/taillight/taillight/internal/block"
 )
 
 var (
@@ -110,8 +112,8 @@ func (j *jsonRows) readRow() (*record, error) {
 // checkEnd refuses a row that a stray brace has closed early, since the fields after
 // that would go unscanned. It never waits for the next line of a pipe.
 func (j *jsonRows) checkEnd() {
-	if j.size > MaxBytes {
-		j.fail(ErrTooLarge)
+	if j.size > block.MaxBytes {
+		j.fail(block.ErrTooLarge)
 	}
 	b, ok := j.skipSpace(" \t\r,")
 	if ok && bytes.IndexByte([]byte("\n{["+byteOrderMark[:1]), b) < 0 && (!j.inArray || b != ']' && b != 'n') {
@@ -150,8 +152,8 @@ func (j *jsonRows) Read(p []byte) (int, error) {
 	if j.lent > 0 && j.lineStart && j.line == j.record.line+1 && j.size > opensAlone && (!j.inArray || j.record.line == j.arrayLine) {
 		j.second = j.pos
 	}
-	if j.lent = 0; j.size > MaxBytes {
-		return 0, ErrTooLarge
+	if j.lent = 0; j.size > block.MaxBytes {
+		return 0, block.ErrTooLarge
 	}
 	rest := j.rest()
 	if len(rest) == 0 {

@@ -1,10 +1,17 @@
-package block
+// Package blockfile reads Ethereum blocks as nodes, ethereum-etl and spreadsheets write them.
+//
+// It keeps only what the rules read, and it does not guess, since a guess could let a
+// secret pass as ALLOW. It returns a block only if it understood all of it, or if the
+// rules are sure to quarantine the part that it understood. Anything else is an error.
+package blockfile
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/taillight/taillight/internal/block"
 )
 
 // Reader streams blocks from JSON in any container, or from CSV. It holds one
@@ -29,7 +36,7 @@ func (r *Reader) Join(t *Transactions) { r.transactions = t }
 //
 // A *RowError means that one row is bad and reading can go on. Any other error
 // ends the file, and is returned again by every later call.
-func (r *Reader) Next() (*Block, error) {
+func (r *Reader) Next() (*block.Block, error) {
 	row, err := r.file.next()
 	if err != nil {
 		return nil, err

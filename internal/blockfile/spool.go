@@ -1,9 +1,11 @@
-package block
+package blockfile
 
 import (
 	"encoding/binary"
 	"fmt"
 	"os"
+
+	"github.com/taillight/taillight/internal/block"
 )
 
 // spoolMemory is how much a spool holds before it writes to disk.
@@ -78,7 +80,7 @@ func (s *spool) chain(address int64, maxBytes int) ([]entry, error) {
 		}
 		size := int(binary.LittleEndian.Uint32(trailer[24:]))
 		if maxBytes -= size + trailerBytes; maxBytes < 0 {
-			return nil, ErrTooLarge
+			return nil, block.ErrTooLarge
 		}
 		if size > 0 {
 			e.input = make([]byte, size)

@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/block"
 )
 
 var (
@@ -37,20 +38,20 @@ var parsers = sync.Pool{New: func() any { return new(parser) }}
 // Parse reads exactly one block from JSON: bare, in a JSON-RPC envelope, or as
 // the only element of an array. The Block does not alias data. An error is a
 // *RowError with no file or line.
-func (o Options) Parse(data []byte) (*Block, error) { return o.parse(data, MaxBytes) }
+func (o Options) Parse(data []byte) (*block.Block, error) { return o.parse(data, block.MaxBytes) }
 
 // Parse is Options.Parse with the default options.
-func Parse(data []byte) (*Block, error) { return Options{}.Parse(data) }
+func Parse(data []byte) (*block.Block, error) { return Options{}.Parse(data) }
 
 // ParseEncoded reads back what AppendJSON wrote of a block that was accepted once already,
 // under whatever options.
-func ParseEncoded(data []byte) (*Block, error) {
-	return Options{AllowUnchecked: true}.parse(data, MaxEncodedBytes)
+func ParseEncoded(data []byte) (*block.Block, error) {
+	return Options{AllowUnchecked: true}.parse(data, block.MaxEncodedBytes)
 }
 
-func (o Options) parse(data []byte, maxBytes int) (*Block, error) {
+func (o Options) parse(data []byte, maxBytes int) (*block.Block, error) {
 	if len(data) > maxBytes {
-		return nil, &RowError{Cause: ErrTooLarge}
+		return nil, &RowError{Cause: block.ErrTooLarge}
 	}
 	p, _ := parsers.Get().(*parser)
 	p.record.Options = o
@@ -67,7 +68,7 @@ func (o Options) parse(data []byte, maxBytes int) (*Block, error) {
 }
 
 // only reads the one block that the text must hold.
-func (p *parser) only() (*Block, *RowError) {
+func (p *parser) only() (*block.Block, *RowError) {
 	inArray := p.peek() == '['
 	if inArray {
 		p.take()
@@ -206,8 +207,8 @@ func (p *parser) transactions() {
 	}
 	r.set(fieldTransactions, value{kind: kindNested, line: p.line})
 	for range p.elements {
-		if r.length == MaxTransactions {
-			p.fail(ErrTooMany)
+		if r.length == block.MaxTransactions {
+			p.fail(block.ErrTooMany)
 		} else if p.peek() == '{' {
 			p.transaction()
 		} else if v, cause := p.transactionHash(); cause != nil && r.gap == nil {

@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/block"
 )
 
 // Transactions is a transactions export, ready to be joined to its blocks in
@@ -86,7 +87,7 @@ func (t *Transactions) add(row *record, room []byte) ([]byte, error) {
 	if row.refusal = cmp.Or(row.refusal, row.gap); row.refusal != nil {
 		g.badLine = cmp.Or(g.badLine, row.line)
 	}
-	g.rows = min(g.rows, MaxTransactions) + 1
+	g.rows = min(g.rows, block.MaxTransactions) + 1
 	t.blocks[number] = g
 	return e.input, err
 }
@@ -99,14 +100,14 @@ func hashSum(hash string) uint32 {
 
 // join adds its transactions to b, which came from row. A block that a bad row of the
 // export does or may belong to is left with a gap.
-func (t *Transactions) join(b *Block, row *record) error {
+func (t *Transactions) join(b *block.Block, row *record) error {
 	g, found := t.blocks[b.Number]
 	if found {
 		g.joined = true
 		t.blocks[b.Number] = g
 	}
-	entries, err := t.spool.chain(g.last, MaxBytes/2)
-	if errors.Is(err, ErrTooLarge) {
+	entries, err := t.spool.chain(g.last, block.MaxBytes/2)
+	if errors.Is(err, block.ErrTooLarge) {
 		row.refuse(0, fieldTransactions.String(), err)
 		return nil
 	}
@@ -117,8 +118,8 @@ func (t *Transactions) join(b *Block, row *record) error {
 		row.noteGap(0, fieldTransactions.String(), t.blame(b, g.badLine, "is bad"))
 	}
 	t.merge(b, row, entries)
-	if len(b.Inputs)+b.Unlisted > MaxTransactions {
-		row.refuse(0, fieldTransactions.String(), ErrTooMany)
+	if len(b.Inputs)+b.Unlisted > block.MaxTransactions {
+		row.refuse(0, fieldTransactions.String(), block.ErrTooMany)
 	}
 	if t.strayLine > 0 && (!row.counted() || b.Unlisted > 0) {
 		row.noteGap(0, fieldTransactions.String(), t.blame(b, t.strayLine, "is bad and may be one of its transactions"))
@@ -128,7 +129,7 @@ func (t *Transactions) join(b *Block, row *record) error {
 
 // merge puts entries and b's own inputs in order of position. Exports that
 // overlap repeat rows, so equal transactions count once.
-func (t *Transactions) merge(b *Block, row *record, entries []entry) {
+func (t *Transactions) merge(b *block.Block, row *record, entries []entry) {
 	total, sum := len(b.Inputs)+b.Unlisted, hashSum(b.Hash)
 	for i, input := range b.Inputs {
 		entries = append(entries, entry{position: b.Position(i), input: input})
@@ -140,7 +141,7 @@ func (t *Transactions) merge(b *Block, row *record, entries []entry) {
 		case sum != 0 && e.hashSum != 0 && e.hashSum != sum:
 			row.refuse(0, fieldTransactions.String(), t.blame(b, e.line, "has its number but another block_hash"))
 		case i == 0 || entries[i-1].position != e.position:
-			b.addInput(e.position, e.input)
+			b.AddInput(e.position, e.input)
 			total = max(total, e.position+1)
 		case !bytes.Equal(entries[i-1].input, e.input):
 			why := fmt.Sprintf("gives its transaction %d a second, different input", e.position)
@@ -150,7 +151,7 @@ func (t *Transactions) merge(b *Block, row *record, entries []entry) {
 	b.Unlisted = total - len(b.Inputs)
 }
 
-func (t *Transactions) blame(b *Block, line int, why string) error {
+func (t *Transactions) blame(b *block.Block, line int, why string) error {
 	return fmt.Errorf("block %d gets no verdict, because %s:%d %s", b.Number, t.name, line, why)
 }
 

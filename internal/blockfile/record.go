@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/block"
 )
 
 // kind is the type of a JSON value. A CSV cell is text.
@@ -135,11 +136,11 @@ func same(f field, a, b value) bool {
 
 // block makes a Block of the record, or returns nil and leaves a refusal. The Block
 // shares no memory with the source.
-func (r *record) block() *Block {
+func (r *record) block() *block.Block {
 	if cause := r.notABlock(); cause != nil {
 		r.refuse(r.line, "", cause)
 	}
-	b := &Block{
+	b := &block.Block{
 		Number:   r.number(r.first(fieldNumber, fieldBlockNumber, fieldBlockID)),
 		GasUsed:  r.number(fieldGasUsed),
 		GasLimit: r.number(fieldGasLimit),
@@ -172,7 +173,7 @@ func (r *record) block() *Block {
 		if listed.end > start {
 			input, start = inputs[start:listed.end:listed.end], listed.end
 		}
-		b.addInput(listed.position, input)
+		b.AddInput(listed.position, input)
 	}
 	b.Unlisted = total - len(b.Inputs)
 	return b
@@ -192,23 +193,23 @@ func (r *record) takeInputs() []byte {
 
 // accept is the one gate to a verdict. It returns b if all of it was understood, or if the
 // rules find something in the part that was, since no shard can then make it ALLOW.
-func (r *record) accept(b *Block) (*Block, *RowError) {
+func (r *record) accept(b *block.Block) (*block.Block, *RowError) {
 	if r.refusal != nil {
 		return nil, r.refusal
 	}
-	if b.PayloadBytes() > MaxBytes {
-		return nil, &RowError{Cause: ErrTooLarge}
+	if b.PayloadBytes() > block.MaxBytes {
+		return nil, &RowError{Cause: block.ErrTooLarge}
 	}
 	if b.Unlisted > 0 && !r.AllowUnchecked {
 		r.noteGap(0, "", fmt.Errorf("block %d: %d of %d transactions %w", b.Number, b.Unlisted, len(b.Inputs)+b.Unlisted, ErrUnchecked))
 	}
-	if r.gap != nil && !b.breaksARule() {
+	if r.gap != nil && !breaksARule(b) {
 		return nil, r.gap
 	}
 	return b, nil
 }
 
-func (b *Block) breaksARule() bool {
+func breaksARule(b *block.Block) bool {
 	found := rules.ScanExtraData(rules.CheckGas(nil, b.GasUsed, b.GasLimit), b.ExtraData)
 	for i := 0; len(found) == 0 && i < len(b.Inputs); i++ {
 		found = rules.ScanInput(nil, b.Inputs[i])
@@ -255,8 +256,8 @@ func (r *record) number(f field) uint64 {
 // count reads a number of transactions, or the index of one.
 func (r *record) count(f field) int {
 	n := r.number(f)
-	if n > MaxTransactions || n == MaxTransactions && f == fieldIndex {
-		r.refuse(r.values[f].line, f.String(), ErrTooMany)
+	if n > block.MaxTransactions || n == block.MaxTransactions && f == fieldIndex {
+		r.refuse(r.values[f].line, f.String(), block.ErrTooMany)
 		return 0
 	}
 	return int(n)

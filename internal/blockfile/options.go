@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import "fmt"
 

@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bufio"
@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/textfile"
 )
 
@@ -113,10 +114,10 @@ func opensJSON(text *bufio.Reader) bool {
 // survey reads lines until one is a CSV header or opens a JSON object. It
 // returns io.EOF for a file that is blank.
 func survey(text io.Reader, want layout) (isJSON bool, err error) {
-	lines := textfile.NewLines(text, MaxBytes)
+	lines := textfile.NewLines(text, block.MaxBytes)
 	problem := io.EOF
 	fewestMissing := len(want.columns)
-	for size := 0; size <= MaxBytes && (lines.Number() <= textfile.MaxTitleLines || errors.Is(problem, io.EOF)); {
+	for size := 0; size <= block.MaxBytes && (lines.Number() <= textfile.MaxTitleLines || errors.Is(problem, io.EOF)); {
 		line, err := lines.Next()
 		if errors.Is(err, io.EOF) {
 			return false, problem

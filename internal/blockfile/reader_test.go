@@ -1,4 +1,4 @@
-package block_test
+package blockfile_test
 
 import (
 	"bytes"
@@ -16,23 +16,24 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // each calls visit with every block and error, to the end of the file.
-func each(r *block.Reader, visit func(*block.Block, error)) {
+func each(r *blockfile.Reader, visit func(*block.Block, error)) {
 	for {
 		b, err := r.Next()
 		if errors.Is(err, io.EOF) {
 			return
 		}
 		visit(b, err)
-		if _, goesOn := errors.AsType[*block.RowError](err); err != nil && !goesOn {
+		if _, goesOn := errors.AsType[*blockfile.RowError](err); err != nil && !goesOn {
 			return
 		}
 	}
 }
 
-func readAll(r *block.Reader) (blocks []*block.Block, errs []string) {
+func readAll(r *blockfile.Reader) (blocks []*block.Block, errs []string) {
 	each(r, func(b *block.Block, err error) {
 		if err != nil {
 			errs = append(errs, err.Error())
@@ -264,7 +265,7 @@ func FuzzReader(f *testing.F) {
 			t.Errorf("whole: %d blocks, %q; a byte at a time: %d blocks, %q", len(whole), errs, len(dripped), drippedErrs)
 		}
 		for _, b := range whole {
-			if again, err := block.ParseEncoded(b.AppendJSON(nil)); err != nil || !reflect.DeepEqual(again, b) {
+			if again, err := blockfile.ParseEncoded(b.AppendJSON(nil)); err != nil || !reflect.DeepEqual(again, b) {
 				t.Errorf("%+v came back as %+v, %v", b, again, err)
 			}
 		}

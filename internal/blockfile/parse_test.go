@@ -1,4 +1,4 @@
-package block_test
+package blockfile_test
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // The fields of a good block, and the same without a payload.
@@ -23,7 +24,7 @@ const (
 var awsKey = "AKIA" + strings.Repeat("Q7", 8)
 
 // lenient accepts the most, and lets tests write payloads as text.
-var lenient = block.Options{Payloads: block.Text, AllowUnchecked: true}
+var lenient = blockfile.Options{Payloads: blockfile.Text, AllowUnchecked: true}
 
 // describe prints what a test needs to know of a block.
 func describe(b *block.Block) string {
@@ -183,16 +184,16 @@ func TestLimits(t *testing.T) {
 	nested := func(depth int) string {
 		return `{` + header + `,"x":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}`
 	}
-	if _, err := block.Parse([]byte(nested(block.MaxDepth))); err != nil {
+	if _, err := blockfile.Parse([]byte(nested(blockfile.MaxDepth))); err != nil {
 		t.Errorf("at the nesting limit: %v", err)
 	}
-	if got := parse(nested(block.MaxDepth + 1)); !strings.Contains(got, "nested more than 64 levels") {
+	if got := parse(nested(blockfile.MaxDepth + 1)); !strings.Contains(got, "nested more than 64 levels") {
 		t.Errorf("past the nesting limit: %s", got)
 	}
-	if _, err := block.Parse([]byte(padded(block.MaxBytes))); err != nil {
+	if _, err := blockfile.Parse([]byte(padded(block.MaxBytes))); err != nil {
 		t.Errorf("at the size limit: %v", err)
 	}
-	if _, err := block.Parse([]byte(padded(block.MaxBytes + 1))); !errors.Is(err, block.ErrTooLarge) {
+	if _, err := blockfile.Parse([]byte(padded(block.MaxBytes + 1))); !errors.Is(err, block.ErrTooLarge) {
 		t.Errorf("past the size limit: %v", err)
 	}
 }
@@ -236,7 +237,7 @@ func TestTheLargestBlockCanBeEncodedAndReadBack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, err := block.ParseEncoded(b.AppendJSON(nil)); err != nil || len(again.ExtraData) != size {
+	if again, err := blockfile.ParseEncoded(b.AppendJSON(nil)); err != nil || len(again.ExtraData) != size {
 		t.Error(err)
 	}
 }
@@ -250,7 +251,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		text := b.AppendJSON(nil)
-		if again, err := block.ParseEncoded(text); err != nil || !json.Valid(text) || !reflect.DeepEqual(again, b) {
+		if again, err := blockfile.ParseEncoded(text); err != nil || !json.Valid(text) || !reflect.DeepEqual(again, b) {
 			t.Errorf("%+v came back from %s as %+v, %v", b, text, again, err)
 		}
 		if blocks, errs := readAll(lenient.NewReader(bytes.NewReader(data), "f")); errs != nil || !reflect.DeepEqual(blocks, []*block.Block{b}) {
@@ -265,7 +266,7 @@ func TestHexAgreesWithTheStandardLibrary(t *testing.T) {
 			digits := []byte("0123456789aB")
 			digits[at] = byte(c)
 			want, wantErr := hex.DecodeString(string(digits))
-			b, err := block.Parse([]byte(`{` + figures + `,"extraData":` + quote("0x"+string(digits)) + `}`))
+			b, err := blockfile.Parse([]byte(`{` + figures + `,"extraData":` + quote("0x"+string(digits)) + `}`))
 			if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(b.ExtraData, want) {
 				t.Errorf("%q: got %+v, %v", digits, b, err)
 			}

@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/finding"
 )
 
 var (
@@ -31,7 +32,7 @@ var lostPayload = regexp.MustCompile(`^(?i:null|\\N|nan|none|<?n/?a>?|undefined|
 	`system\.byte\[\]|\[object \w+\]|\[B@\w+|<memory at \w+>|\[?blob\b.*)$`)
 
 // scanner is rules.ScanInput or rules.ScanExtraData.
-type scanner func(dst []rules.Match, payload []byte) []rules.Match
+type scanner func(dst []finding.Match, payload []byte) []finding.Match
 
 func (scan scanner) finds(payload []byte) bool { return len(scan(nil, payload)) > 0 }
 

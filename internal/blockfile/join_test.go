@@ -1,4 +1,4 @@
-package block_test
+package blockfile_test
 
 import (
 	"fmt"
@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // join reads blocks with their transactions, and returns every error, orphans last.
 func join(tb testing.TB, blocks, transactions string) ([]*block.Block, []string) {
 	tb.Helper()
 	var errs []string
-	report := func(bad *block.RowError) { errs = append(errs, bad.Error()) }
+	report := func(bad *blockfile.RowError) { errs = append(errs, bad.Error()) }
 	export, err := lenient.ReadTransactions(strings.NewReader(transactions), "t", report)
 	if err != nil {
 		return nil, append(errs, err.Error())
@@ -126,7 +127,7 @@ func FuzzJoin(f *testing.F) {
 			t.Error("the block was lost without an error")
 		}
 		for _, b := range joined {
-			if again, err := block.ParseEncoded(b.AppendJSON(nil)); err != nil || !reflect.DeepEqual(again, b) {
+			if again, err := blockfile.ParseEncoded(b.AppendJSON(nil)); err != nil || !reflect.DeepEqual(again, b) {
 				t.Errorf("%s came back as %+v, %v", describe(b), again, err)
 			}
 		}

@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/textfile"
 )
 
@@ -25,7 +26,7 @@ type csvColumn struct {
 }
 
 func newCSVRows(text io.Reader, want layout, o Options) (*csvRows, error) {
-	table, err := textfile.NewTable(text, MaxBytes, isHeader)
+	table, err := textfile.NewTable(text, block.MaxBytes, isHeader)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (c *csvRows) next() (*record, error) {
 	if bad, ok := errors.AsType[*textfile.LineError](err); ok {
 		r.reset(bad.Line)
 		if r.refuse(bad.Line, "", bad.Cause); errors.Is(bad, textfile.ErrTooLong) {
-			r.refusal.Cause = ErrTooLarge
+			r.refusal.Cause = block.ErrTooLarge
 		}
 		return r, nil
 	}
@@ -100,7 +101,7 @@ func (c *csvRows) transactions(v value) {
 	p.line, p.kept = v.line, p.kept[:0]
 	p.begin(bytes.NewBuffer(cell))
 	gap := p.record.gap
-	if p.transactions(); errors.Is(p.err, ErrTooMany) {
+	if p.transactions(); errors.Is(p.err, block.ErrTooMany) {
 		p.record.refuse(v.line, fieldTransactions.String(), p.err)
 	} else if !p.atEnd() {
 		p.record.gap = gap // broken syntax explains any later one

@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/taillight/taillight/backends/rules"
+	"github.com/taillight/taillight/internal/block"
 )
 
 // skippedFields is what the fields without a meaning here seem to say. It counts only
@@ -69,7 +70,7 @@ func (r *record) skipValue(name []byte, suggests hint, v value) {
 	}
 	if suggests == hintTransactions {
 		n, err := parseNumber(text)
-		if err != nil || n > MaxTransactions {
+		if err != nil || n > block.MaxTransactions {
 			n = 1
 		}
 		r.skipped.transactions = max(r.skipped.transactions, int(n))
@@ -147,7 +148,7 @@ func (p *parser) skipBelow(suggests hint) {
 			}
 		}
 		if suggests == hintTransactions {
-			r.skipped.transactions = max(before, min(count, MaxTransactions))
+			r.skipped.transactions = max(before, min(count, block.MaxTransactions))
 		}
 	default:
 		r.skipValue(p.name, suggests, p.scalar())

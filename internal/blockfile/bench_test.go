@@ -1,4 +1,4 @@
-package block_test
+package blockfile_test
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/blockfile"
 )
 
 // realLines returns every real JSON-RPC block file as one line.
@@ -43,7 +44,7 @@ func BenchmarkParse(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := block.Parse(data); err != nil {
+				if _, err := blockfile.Parse(data); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -128,7 +129,7 @@ func BenchmarkJoinGigabyte(b *testing.B) {
 	}
 	// No two rows of a block are neighbours: the worst order.
 	gigabyte(b, "block_number,input\n", rows.String(), "", func(source io.Reader) {
-		export, err := lenient.ReadTransactions(source, "t", func(bad *block.RowError) { b.Fatal(bad) })
+		export, err := lenient.ReadTransactions(source, "t", func(bad *blockfile.RowError) { b.Fatal(bad) })
 		if err != nil {
 			b.Fatal(err)
 		}

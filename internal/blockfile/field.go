@@ -1,4 +1,4 @@
-package block
+package blockfile
 
 // field is a JSON key or CSV column that has a meaning here.
 type field uint8
