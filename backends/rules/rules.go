@@ -12,8 +12,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/finding"
-	"github.com/taillight/taillight/internal/wire"
 )
 
 // The literals that secrets begin with.
@@ -29,11 +29,11 @@ const (
 const shortestInInput = 10
 
 // Check runs the rules that apply to one unit of a block.
-func Check(u wire.Unit) []finding.Match {
+func Check(u block.Unit) []finding.Match {
 	switch u.Number {
-	case wire.GasUnit:
+	case block.GasUnit:
 		return CheckGas(nil, u.GasUsed, u.GasLimit)
-	case wire.ExtraDataUnit:
+	case block.ExtraDataUnit:
 		return ScanExtraData(nil, u.Payload)
 	}
 	return ScanInput(nil, u.Payload)

@@ -47,6 +47,20 @@ type Block struct {
 	Positions []int
 }
 
+// A block is checked in units, which have these numbers.
+const (
+	GasUnit       = 0
+	ExtraDataUnit = 1
+	FirstInput    = 2 // the unit of Inputs[0]
+)
+
+// Unit is what one check reads: the gas figures of GasUnit, or else a payload.
+type Unit struct {
+	Number            int
+	GasUsed, GasLimit uint64
+	Payload           []byte
+}
+
 // Position returns the index in the block of the transaction behind Inputs[i].
 func (b *Block) Position(i int) int {
 	if b.Positions == nil {

@@ -26,14 +26,8 @@ type Generator struct {
 // Finding is what was planted in a block, and so all that the rules may find in it.
 type Finding struct {
 	Rule string
-	Unit int // 0 is the gas check, 1 the extra data, and 2+i transaction i
+	Unit int
 }
-
-const (
-	unitGas = iota
-	unitExtraData
-	unitFirstTransaction
-)
 
 const (
 	gasLimit      = 30_000_000
@@ -158,14 +152,14 @@ func (d *dice) plant(b *Block) Finding {
 	rule := finding.Rule(d.below(finding.Count))
 	if rule == finding.GasOverLimit {
 		b.GasUsed = b.GasLimit + 1 + d.source.Uint64()%100_000
-		return Finding{Rule: rule.String(), Unit: unitGas}
+		return Finding{Rule: rule.String(), Unit: GasUnit}
 	}
 	secret := d.secret(rule)
-	unit := unitExtraData + d.below(1+len(b.Inputs))
-	if unit == unitExtraData {
+	unit := ExtraDataUnit + d.below(1+len(b.Inputs))
+	if unit == ExtraDataUnit {
 		b.ExtraData = []byte(secret[:min(len(secret), wordBytes)])
 	} else {
-		b.Inputs[unit-unitFirstTransaction] = d.callWith(secret)
+		b.Inputs[unit-FirstInput] = d.callWith(secret)
 	}
 	return Finding{Rule: rule.String(), Unit: unit}
 }

@@ -99,7 +99,7 @@ func (c *csvRows) transactions(v value) {
 		cell = []byte(hashesAsJSON.Replace(string(cell)))
 	}
 	p.line, p.kept = v.line, p.kept[:0]
-	p.begin(bytes.NewBuffer(cell))
+	p.beginText(cell)
 	gap := p.record.gap
 	if p.transactions(); errors.Is(p.err, block.ErrTooMany) {
 		p.record.refuse(v.line, fieldTransactions.String(), p.err)

@@ -21,7 +21,9 @@ func parseNumber(text []byte) (n uint64, err error) {
 	case len(text) > maxNumberText:
 		return 0, errors.New("is too long for a number")
 	case !inHex:
-		n, err = number.Whole(string(text))
+		if n, err = strconv.ParseUint(string(text), 10, 64); err != nil { // digits alone need no grammar
+			n, err = number.Whole(string(text))
+		}
 	default:
 		if n, err = strconv.ParseUint(string(digits), 16, 64); err != nil {
 			err = errors.New("is not a whole number of up to 64 bits, in hex")

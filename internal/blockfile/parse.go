@@ -55,10 +55,10 @@ func (o Options) parse(data []byte, maxBytes int) (*block.Block, error) {
 	}
 	p, _ := parsers.Get().(*parser)
 	p.record.Options = o
-	p.begin(bytes.NewBuffer(bytes.TrimPrefix(data, []byte(byteOrderMark))))
+	p.beginText(bytes.TrimPrefix(data, []byte(byteOrderMark)))
 	b, bad := p.only()
 	if len(data) <= 2<<20 { // the buffers of a larger block are not worth keeping
-		p.begin(new(bytes.Buffer))
+		p.beginText(nil)
 		parsers.Put(p)
 	}
 	if bad != nil {

@@ -74,6 +74,9 @@ func (e Encoding) appendBinary(dst, text []byte) ([]byte, error) {
 	// PostgreSQL writes \x before the hex of a bytea column, and COPY doubles the backslash.
 	digits := bytes.TrimPrefix(bytes.TrimPrefix(text, []byte(`\x`)), []byte(`\\x`))
 	if e == Base64 && len(digits) == len(text) {
+		if isLost(text) {
+			return dst, errLost
+		}
 		return appendBase64(dst, text)
 	}
 	if decoded, ok := tryHex(dst, digits); ok {
@@ -86,15 +89,12 @@ func isLost(text []byte) bool { return len(text) <= 64 && lostPayload.Match(byte
 
 // appendBase64 takes either alphabet, with or without padding, as protobuf-JSON does.
 func appendBase64(dst, text []byte) ([]byte, error) {
-	if isLost(text) {
-		return dst, errLost
-	}
-	encoding := base64.StdEncoding
+	encoding, padded := base64.RawStdEncoding, base64.StdEncoding
 	if bytes.ContainsAny(text, "-_") {
-		encoding = base64.URLEncoding
+		encoding, padded = base64.RawURLEncoding, base64.URLEncoding
 	}
-	if !bytes.HasSuffix(text, []byte("=")) {
-		encoding = encoding.WithPadding(base64.NoPadding)
+	if bytes.HasSuffix(text, []byte("=")) {
+		encoding = padded
 	}
 	decoded, err := encoding.AppendDecode(dst, text)
 	if err != nil {
@@ -108,8 +108,8 @@ func appendBase64(dst, text []byte) ([]byte, error) {
 // also encode twice, as when the text 0x41 is stored in a column of bytes, and .NET
 // and SQL Server write text in UTF-16.
 func otherReading(text, decoded []byte, scan scanner) []byte {
-	const shortestSecret, keyLength, longestDecimal = 6, 20, 4096
-	var readings [][]byte
+	const shortestSecret, keyLength, longestDecimal, mostReadings = 6, 20, 4096, 8
+	readings := make([][]byte, 0, mostReadings)
 	if _, prefixed := cutHexPrefix(text); !prefixed {
 		digits := text
 		if slices.ContainsFunc(text, isSeparator) {
@@ -128,7 +128,7 @@ func otherReading(text, decoded []byte, scan scanner) []byte {
 		}
 	}
 	readings = append(readings, rules.Narrow(decoded)...)
-	for outer := decoded; len(outer) >= shortestSecret && isPrintable(outer[:shortestSecret]) && len(readings) < 8; {
+	for outer := decoded; len(outer) >= shortestSecret && isPrintable(outer[:shortestSecret]) && len(readings) < mostReadings; {
 		outer = decodeAgain(outer)
 		readings = append(readings, outer)
 	}
@@ -145,9 +145,10 @@ func isSeparator(c byte) bool { return c == '-' || c < ' ' }
 
 // decodeAgain returns what text stands for if all of it is hex or base64, even if it was cut short.
 func decodeAgain(text []byte) []byte {
-	for _, e := range []Encoding{Hex, Base64} {
+	room := make([]byte, 0, len(text))
+	for _, decode := range []func(dst, text []byte) ([]byte, error){Hex.appendBinary, appendBase64} {
 		for _, whole := range [][]byte{text, text[:len(text)&^3]} {
-			if decoded, err := e.appendBinary(nil, whole); err == nil {
+			if decoded, err := decode(room, unwrap(whole)); err == nil {
 				return decoded
 			}
 		}
@@ -167,8 +168,7 @@ func isPrintable(text []byte) bool {
 // unwrap takes off what programs put around a value: white space, web3.py's
 // HexBytes(…), and the quotes that keep a spreadsheet from reformatting a cell.
 func unwrap(text []byte) []byte {
-	text = bytes.TrimSpace(text)
-	if len(text) == 0 || text[0] == '0' {
+	if text = bytes.TrimSpace(text); len(text) == 0 || text[0] != 'H' && text[0] != '=' && text[0] != '"' && text[0] != '\'' {
 		return text
 	}
 	if inner, ok := cutAround(text, "HexBytes(", ")"); ok {

@@ -12,8 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/blockfile"
+	"github.com/taillight/taillight/internal/wire"
 )
 
 // sharedFile returns a file of the test data that is kept beside the repository.
@@ -153,4 +155,13 @@ func TestAJoinedExportEqualsTheNodesReply(t *testing.T) {
 	if want := sharedBlocks(t, "blocks/rpc/etl_00483920_full.json"); !reflect.DeepEqual(joined, want) {
 		t.Errorf("got %+v, want %+v", joined, want[0])
 	}
+}
+
+// scan returns what the rules find in a block.
+func scan(b *block.Block) (found []block.Finding) {
+	findings, _ := wire.AppendPart(nil, b, 0, 1).Scan(0, rules.Check)
+	for _, f := range findings {
+		found = append(found, block.Finding{Rule: f.Rule.String(), Unit: f.Unit})
+	}
+	return found
 }

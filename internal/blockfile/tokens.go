@@ -31,6 +31,7 @@ var (
 // shown, so callers need check only once, at the end of a row.
 type tokens struct {
 	decoder jsontext.Decoder
+	whole   bytes.Buffer // the source of beginText, which the decoder reads in place
 	err     error
 	line    int // kept up to date by the source, if it has lines
 }
@@ -38,6 +39,11 @@ type tokens struct {
 func (t *tokens) begin(source io.Reader) {
 	t.decoder.Reset(source, anyBytes)
 	t.err = nil
+}
+
+func (t *tokens) beginText(text []byte) {
+	t.whole = *bytes.NewBuffer(text)
+	t.begin(&t.whole)
 }
 
 // fail keeps the first error. It leaves out the path that jsontext gives, which is made of
@@ -94,10 +100,10 @@ func (t *tokens) atEnd() bool {
 // at. The loop's body must take the value.
 func (t *tokens) members(yield func(name []byte) bool) {
 	t.take()
-	for count := 0; t.err == nil && t.peek() != '}'; count++ {
+	for count, next := 0, t.peek(); t.err == nil && next != '}'; count, next = count+1, t.peek() {
 		if count == maxMembers {
 			t.fail(errTooManyNames)
-		} else if t.peek() == '{' || t.peek() == '[' {
+		} else if next == '{' || next == '[' {
 			t.take() // fails at once, where scalar would read on to its end
 		}
 		if name := t.scalar(); t.err == nil && !yield(name.text) {

@@ -95,7 +95,7 @@ func Merge(b *block.Block, shards int, found []wire.Finding, missing []Missing) 
 		return result
 	}
 	for _, m := range missing {
-		unchecked := unitsOf(m.Shard, shards, wire.FirstInput+len(b.Inputs)) - unitsOf(m.Shard, shards, wire.FirstInput)
+		unchecked := unitsOf(m.Shard, shards, block.FirstInput+len(b.Inputs)) - unitsOf(m.Shard, shards, block.FirstInput)
 		result.TransactionsChecked -= unchecked
 		result.TransactionsUnchecked += unchecked
 	}
@@ -134,10 +134,10 @@ func mergeFindings(b *block.Block, found []wire.Finding) []Finding {
 // Where names a unit's place in its block.
 func Where(b *block.Block, unit int) string {
 	switch unit {
-	case wire.GasUnit:
+	case block.GasUnit:
 		return "gas_used"
-	case wire.ExtraDataUnit:
+	case block.ExtraDataUnit:
 		return "extra_data"
 	}
-	return fmt.Sprintf("transactions[%d].input", b.Position(unit-wire.FirstInput))
+	return fmt.Sprintf("transactions[%d].input", b.Position(unit-block.FirstInput))
 }

@@ -7,13 +7,6 @@ import (
 	"github.com/taillight/taillight/internal/finding"
 )
 
-// A block is split into units, and unit k goes to shard k mod N.
-const (
-	GasUnit       = 0
-	ExtraDataUnit = 1
-	FirstInput    = 2 // the unit of transaction 0
-)
-
 // MaxFindings caps the findings of a part, and of a block. Both keep the earliest,
 // so a block's findings do not depend on the shard count.
 const MaxFindings = 100
@@ -24,20 +17,20 @@ type Finding struct {
 	finding.Match
 }
 
-// Part is one shard's units of a block, packed.
+// Part is one shard's units of a block, packed. Unit k goes to shard k mod N.
 type Part []byte
 
 // AppendPart packs a shard's units.
 func AppendPart(dst []byte, b *block.Block, shard, shards int) Part {
 	dst = binary.AppendUvarint(dst, uint64(shards))
-	for unit := shard; unit < FirstInput+len(b.Inputs); unit += shards {
-		if unit == GasUnit {
+	for unit := shard; unit < block.FirstInput+len(b.Inputs); unit += shards {
+		if unit == block.GasUnit {
 			dst = binary.AppendUvarint(binary.AppendUvarint(dst, b.GasUsed), b.GasLimit)
 			continue
 		}
 		payload := b.ExtraData
-		if unit >= FirstInput {
-			payload = b.Inputs[unit-FirstInput]
+		if unit >= block.FirstInput {
+			payload = b.Inputs[unit-block.FirstInput]
 		}
 		dst = append(binary.AppendUvarint(dst, uint64(len(payload))), payload...)
 	}
@@ -47,29 +40,22 @@ func AppendPart(dst []byte, b *block.Block, shard, shards int) Part {
 // AttemptRoom returns enough bytes for an attempt with this shard's part.
 func AttemptRoom(b *block.Block, shard, shards int) int {
 	room := 128 + len(b.ExtraData)
-	for unit := shard; unit < FirstInput+len(b.Inputs); unit += shards {
-		if unit >= FirstInput {
-			room += binary.MaxVarintLen32 + len(b.Inputs[unit-FirstInput])
+	for unit := shard; unit < block.FirstInput+len(b.Inputs); unit += shards {
+		if unit >= block.FirstInput {
+			room += binary.MaxVarintLen32 + len(b.Inputs[unit-block.FirstInput])
 		}
 	}
 	return room
 }
 
-// Unit is what one check reads: the gas figures of GasUnit, or else a payload.
-type Unit struct {
-	Number            int
-	GasUsed, GasLimit uint64
-	Payload           []byte
-}
-
 // Scan runs check on every unit of a shard's part. Findings come in block order.
-func (p Part) Scan(shard int, check func(Unit) []finding.Match) ([]Finding, error) {
+func (p Part) Scan(shard int, check func(block.Unit) []finding.Match) ([]Finding, error) {
 	var findings []Finding
 	r := NewReader(p)
 	shards := int(r.int32())
 	for number := shard; r.More() && len(findings) < MaxFindings; number += shards {
-		unit := Unit{Number: number}
-		if number == GasUnit {
+		unit := block.Unit{Number: number}
+		if number == block.GasUnit {
 			unit.GasUsed, unit.GasLimit = r.uvarint(), r.uvarint()
 		} else {
 			unit.Payload = r.bytes(r.uvarint())

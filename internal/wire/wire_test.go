@@ -78,7 +78,7 @@ func TestAPartKeepsItsEarliestFindings(t *testing.T) {
 	b := &block.Block{Inputs: slices.Repeat([][]byte{[]byte(strings.Repeat("-", 5) + "BEGIN")}, 3*MaxFindings)}
 	findings, _ := AppendPart(nil, b, 0, 1).Scan(0, rules.Check)
 	inOrder := slices.IsSortedFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Unit, b.Unit) })
-	if len(findings) != MaxFindings || findings[0].Unit != FirstInput || !inOrder {
+	if len(findings) != MaxFindings || findings[0].Unit != block.FirstInput || !inOrder {
 		t.Errorf("got %d findings, from unit %d", len(findings), findings[0].Unit)
 	}
 }

@@ -147,9 +147,9 @@ func packShards(b *block.Block, first, step, shards int) []byte {
 	room := 64
 	for shard := first; shard < shards; shard += step {
 		room += 16
-		for unit := shard; unit < wire.FirstInput+len(b.Inputs); unit += shards {
-			if unit >= wire.FirstInput {
-				room += 3 + len(b.Inputs[unit-wire.FirstInput])
+		for unit := shard; unit < block.FirstInput+len(b.Inputs); unit += shards {
+			if unit >= block.FirstInput {
+				room += 3 + len(b.Inputs[unit-block.FirstInput])
 			}
 		}
 	}
