@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // The tests pull nothing. In place of the official Go, Redis and Prometheus images they
@@ -40,6 +41,13 @@ func (c *cluster) importImages(t *testing.T) {
 func (c *cluster) build(t *testing.T) {
 	c.compose(t, "up", "--no-start")
 	c.compose(t, "down", "--volumes")
+
+	layers := func(name string) string {
+		return c.docker(t, "image", "inspect", "--format={{.RootFS.Layers}}", name+c.project)
+	}
+	if layers("taillight:") != layers("taillight-client:") {
+		t.Error("Taillight was compiled once for each name of its image")
+	}
 }
 
 // importGo stands in for golang:alpine. It carries a module proxy in a folder, so the
@@ -58,9 +66,38 @@ func (c *cluster) importGo(t *testing.T) {
 	l.tree("proxy", downloads, func(name string) bool {
 		return path.Ext(name) == ".mod" || path.Ext(name) == ".info" || strings.Contains(required, "/"+name+`"`)
 	})
+	l.buildCache("cache")
 	l.importAs("go",
-		"ENV GOTOOLCHAIN=local GOPATH=/go GOPROXY=file:///proxy GOSUMDB=off PATH=/go/bin:/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin",
+		"ENV GOTOOLCHAIN=local GOPATH=/go GOCACHE=/cache GOPROXY=file:///proxy GOSUMDB=off PATH=/go/bin:/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin",
 		"WORKDIR /go")
+}
+
+// buildCache adds the entries of the host's build cache that the Dockerfile can use, which
+// saves it minutes. Go still compiles any package whose source or flags differ in the container.
+func (l *layer) buildCache(to string) {
+	compiled := map[string]bool{}
+	for packages, target := range map[string][]string{
+		"./cmd/taillight ./cmd/launch ./cmd/playground": nil,
+		"./cmd/playground/wasm":                         {"GOOS=js", "GOARCH=wasm"},
+	} {
+		list := l.cluster.command("go", strings.Fields("list -trimpath -deps -export -f {{.Export}} "+packages)...)
+		list.Env = slices.Concat(list.Env, target, []string{"CGO_ENABLED=0"})
+		files, err := output(list)
+		must(l.t, err)
+		for file := range strings.Lines(files) {
+			compiled[filepath.Base(strings.TrimSpace(file))] = true
+		}
+	}
+	// A compiled package is the file ID-d. Go finds it through a file -a, whose third word is ID.
+	cache := l.cluster.goEnv(l.t, "GOCACHE")
+	l.tree(to, cache, func(name string) bool {
+		if !strings.HasSuffix(name, "-a") {
+			return compiled[path.Base(name)]
+		}
+		entry, _ := os.ReadFile(filepath.Join(cache, name)) // Go may have removed it since
+		words := strings.Fields(string(entry))
+		return len(words) > 2 && compiled[words[2]+"-d"]
+	})
 }
 
 func (c *cluster) goEnv(t *testing.T, name string) string {
@@ -141,7 +178,8 @@ func (l *layer) copy(name, from string) {
 	defer file.Close()
 	info, err := file.Stat()
 	must(l.t, err)
-	l.add(tar.Header{Name: name, Mode: 0o755, Size: info.Size()}, file)
+	// Go would touch each older file of its cache, which copies the file into the build's layer.
+	l.add(tar.Header{Name: name, Mode: 0o755, Size: info.Size(), ModTime: time.Now()}, file)
 }
 
 func (l *layer) tree(to, from string, wanted func(name string) bool) {
