@@ -8,16 +8,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 
 	"github.com/taillight/taillight/internal/lab/arena"
 )
 
-const (
-	maxArenaSeeds = 100
-	// maxArenaBytes is many times the size of a whole arena's result.
-	maxArenaBytes = 4 << 20
-)
+// maxArenaBytes is many times the size of a whole arena's result.
+const maxArenaBytes = 4 << 20
 
 type arenaCommand struct {
 	Workloads []string `arg:"" optional:"" help:"The workloads to run; by default, all. That takes a minute or two."`
@@ -48,7 +44,7 @@ func (c *arenaCommand) Run(ctx context.Context, std *streams) error {
 	if err != nil {
 		return err
 	}
-	if c.JSON != "-" {
+	if c.JSON != standardOutput {
 		err = result.Write(std.out, c.Markdown)
 	}
 	return errors.Join(err, save(c.JSON, std, func(w io.Writer) error {
@@ -71,20 +67,13 @@ func (c *arenaCommand) printScript(std *streams) error {
 }
 
 func (c *arenaCommand) options(std *streams) (arena.Options, error) {
-	var printing sync.Mutex
-	o := arena.Options{Workloads: c.Workloads, PresetsOnly: c.Presets}
+	seeds, err := seedsFrom(c.Seed, c.Seeds)
+	if err != nil {
+		return arena.Options{}, err
+	}
+	o := arena.Options{Workloads: c.Workloads, Seeds: seeds, PresetsOnly: c.Presets}
 	if !c.Presets && c.Rivals == "" {
-		o.Progress = func(workload string) {
-			printing.Lock()
-			defer printing.Unlock()
-			fmt.Fprintln(std.err, "finished", workload)
-		}
-	}
-	if c.Seeds < 1 || c.Seeds > maxArenaSeeds {
-		return o, fmt.Errorf("--seeds (%d) must be from 1 to %d", c.Seeds, maxArenaSeeds)
-	}
-	for i := range uint64(c.Seeds) {
-		o.Seeds = append(o.Seeds, c.Seed+i)
+		o.Progress = func(workload string) { fmt.Fprintln(std.err, "finished", workload) }
 	}
 	if c.Rivals != "" {
 		file, err := os.Open(c.Rivals)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 	"github.com/taillight/taillight/scenarios"
 )
 
-const maxGradeSeeds, maxGradeFiles = 100, 1000
+const maxGradeFiles = 1000
 
 type gradeCommand struct {
 	Challenge string        `arg:"" help:"A challenge's name (see lessons)."`
@@ -40,7 +41,8 @@ func (c *gradeCommand) Run(ctx context.Context, std *streams) error {
 	if c.Trial {
 		return grade.Serve(ctx, challenge, c.Files[0], c.Seed, std.out)
 	}
-	if err := c.check(std); err != nil {
+	seeds, err := seedsFrom(c.Seed, c.Seeds)
+	if err := cmp.Or(err, c.check(std)); err != nil {
 		return badInput(err)
 	}
 	program, err := os.Executable()
@@ -49,7 +51,7 @@ func (c *gradeCommand) Run(ctx context.Context, std *streams) error {
 	}
 	var done atomic.Int64
 	class := grade.Class{
-		Challenge: challenge, Files: c.Files,
+		Challenge: challenge, Files: c.Files, Seeds: seeds,
 		Judge: grade.InProcesses(func(ctx context.Context, file string, seed uint64) *exec.Cmd {
 			child := exec.CommandContext(ctx, program, "grade", "--trial", "--seed", strconv.FormatUint(seed, 10), "--", challenge.Name, file)
 			child.Args[0] = os.Args[0]
@@ -58,9 +60,6 @@ func (c *gradeCommand) Run(ctx context.Context, std *streams) error {
 		Graded: func(e grade.Entry) {
 			fmt.Fprintf(std.err, "[%d/%d] %s: %s\n", done.Add(1), len(c.Files), printable(e.File), e.Outcome)
 		},
-	}
-	for i := range uint64(c.Seeds) {
-		class.Seeds = append(class.Seeds, c.Seed+i)
 	}
 	board, err := class.Grade(ctx)
 	if err != nil {
@@ -77,13 +76,24 @@ func (c *gradeCommand) Run(ctx context.Context, std *streams) error {
 	)
 }
 
+// seedsFrom returns the seeds that --seed and --seeds name.
+func seedsFrom(first uint64, count int) (seeds []uint64, err error) {
+	const most = 100
+	switch {
+	case count < 1 || count > most:
+		return nil, fmt.Errorf("--seeds (%d) is how many seeds to run, from 1 to %d; --seed picks the first", count, most)
+	case first > math.MaxUint64-most:
+		return nil, fmt.Errorf("--seed (%d) is too large", first)
+	}
+	for i := range uint64(count) {
+		seeds = append(seeds, first+i)
+	}
+	return seeds, nil
+}
+
 // check finds the teacher's mistakes. What is inside a file is its student's, and fails only that row.
 func (c *gradeCommand) check(std *streams) error {
 	switch {
-	case c.Seeds < 1 || c.Seeds > maxGradeSeeds:
-		return fmt.Errorf("--seeds (%d) is how many seeds to run, from 1 to %d; --seed picks the first", c.Seeds, maxGradeSeeds)
-	case c.Seed > math.MaxUint64-maxGradeSeeds:
-		return fmt.Errorf("--seed (%d) is too large", c.Seed)
 	case c.Timeout <= 0:
 		return fmt.Errorf("--timeout (%v) must be above zero", c.Timeout)
 	case len(c.Files) > maxGradeFiles:

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"text/tabwriter"
 
@@ -21,39 +20,34 @@ type lessonsCommand struct {
 }
 
 func (c *lessonsCommand) Run(std *streams) error {
+	text, err := c.text()
+	fmt.Fprint(std.out, text)
+	return badInput(err)
+}
+
+func (c *lessonsCommand) text() (string, error) {
 	switch {
 	case c.Schema && c.Name != "":
-		return badInput(errors.New("give a lesson's name or --schema, not both"))
+		return "", errors.New("give a lesson's name or --schema, not both")
 	case c.Starter || c.Hint != nil || c.Answer:
-		text, err := c.partOfChallenge()
-		if err != nil {
-			return badInput(err)
-		}
-		_, err = io.WriteString(std.out, text)
-		return err
+		return c.partOfChallenge()
 	case c.Schema:
-		_, err := io.WriteString(std.out, script.Schema)
-		return err
+		return script.Schema, nil
 	case c.Name != "":
 		lesson, err := scenarios.LessonNamed(c.Name)
-		if err != nil {
-			return badInput(err)
-		}
-		_, err = io.WriteString(std.out, lesson.Source)
-		return err
+		return lesson.Source, err
 	}
-	table := tabwriter.NewWriter(std.out, 0, 0, 2, ' ', 0)
+	var list strings.Builder
+	table := tabwriter.NewWriter(&list, 0, 0, 2, ' ', 0)
 	for _, lesson := range scenarios.Lessons() {
 		fmt.Fprintf(table, "%s\t%s\n", lesson.Name, lesson.Title)
-	}
-	if err := table.Flush(); err != nil {
-		return err
 	}
 	fmt.Fprintln(table, "\nChallenges, in which you write the policy:")
 	for _, challenge := range scenarios.Challenges() {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", challenge.Name, challenge.Title, challenge.Idea)
 	}
-	return table.Flush()
+	err := table.Flush()
+	return list.String(), err
 }
 
 func (c *lessonsCommand) partOfChallenge() (string, error) {

@@ -44,7 +44,7 @@ type commands struct {
 
 // streams is a command's standard input, output and error. Results go to out; progress
 // and errors go to err. Both escape control characters, and a failed write to out is
-// exit code 1 whether or not the command checks it.
+// exit code 1 whether or not the command checks it. Both are safe for concurrent use.
 type streams struct {
 	in       io.Reader
 	out, err io.Writer

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/jedib0t/go-pretty/v6/progress"
@@ -17,7 +16,6 @@ import (
 // for each variant.
 type runProgress struct {
 	script *script.Script
-	mu     sync.Mutex
 	out    io.Writer
 	told   int // repeats
 
@@ -75,8 +73,6 @@ func (p *runProgress) update(variant, ended int) {
 		default:
 			length = fmt.Sprintf("about %v", load.Duration(v.Load).Round(time.Second))
 		}
-		p.mu.Lock()
-		defer p.mu.Unlock()
 		fmt.Fprintf(p.out, "[%d/%d] %s: %d requests, %s\n", variant+1, len(p.script.Variants), v.Name, v.Load.Requests, length)
 	}
 }

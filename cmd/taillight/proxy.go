@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -165,7 +164,7 @@ func addHeader(text string, replicas []httphedge.Endpoint) bool {
 func (c *proxyCommand) checkLoop(own *net.TCPAddr) error {
 	for _, replica := range append([]string{c.Resolve}, c.Replicas...) {
 		u, err := url.Parse(replica)
-		if err != nil || u.Host == "" || cmp.Or(u.Port(), "80") != strconv.Itoa(own.Port) {
+		if err != nil || u.Host == "" || proxy.Port(u) != strconv.Itoa(own.Port) {
 			continue
 		}
 		ip := net.ParseIP(strings.Replace(strings.ToLower(u.Hostname()), "localhost", "127.0.0.1", 1))

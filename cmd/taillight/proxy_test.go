@@ -102,4 +102,9 @@ func TestProxyWillNotBeItsOwnReplica(t *testing.T) {
 			t.Errorf("%s: %v", replica, err)
 		}
 	}
+	for replica, loops := range map[string]bool{"http://localhost": true, "https://localhost": false} {
+		if err := (&proxyCommand{Replicas: []string{replica}}).checkLoop(&net.TCPAddr{IP: net.IPv4zero, Port: 80}); (err != nil) != loops {
+			t.Errorf("%s, behind port 80: %v", replica, err)
+		}
+	}
 }

@@ -42,58 +42,45 @@ var replicaMetrics = []metric[hedging.ReplicaStats]{
 // so several collectors with different names can share a registry. It reads the source
 // once for each scrape, and adds nothing to the cost of a call.
 func New(name string, source interface{ Stats() hedging.Stats }) prometheus.Collector {
-	return &collector{source.Stats, newGroup(name, "kind", kindMetrics), newGroup(name, "replica", replicaMetrics)}
+	return &collector{labelValue(name), source.Stats}
 }
 
 type collector struct {
-	stats    func() hedging.Stats
-	kinds    group[hedging.KindStats]
-	replicas group[hedging.ReplicaStats]
+	hedger string
+	stats  func() hedging.Stats
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
-	for _, descs := range [][]*prometheus.Desc{c.kinds.descs, c.replicas.descs} {
-		for _, desc := range descs {
-			out <- desc
-		}
+	for _, m := range kindMetrics {
+		out <- m.describe(c.hedger, "kind")
+	}
+	for _, m := range replicaMetrics {
+		out <- m.describe(c.hedger, "replica")
 	}
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	stats := c.stats()
-	c.kinds.collect(out, stats.Kinds)
-	c.replicas.collect(out, stats.Replicas)
-}
-
-// group is the metrics that share a label.
-type group[S any] struct {
-	metrics []metric[S]
-	descs   []*prometheus.Desc
-}
-
-func newGroup[S any](hedger, label string, metrics []metric[S]) group[S] {
-	g := group[S]{metrics: metrics}
-	for _, m := range metrics {
-		g.descs = append(g.descs, prometheus.NewDesc("hedging_"+m.name, m.help, []string{label}, prometheus.Labels{"hedger": labelValue(hedger)}))
+	for _, m := range kindMetrics {
+		m.collect(out, m.describe(c.hedger, "kind"), stats.Kinds)
 	}
-	return g
+	for _, m := range replicaMetrics {
+		m.collect(out, m.describe(c.hedger, "replica"), stats.Replicas)
+	}
 }
 
-func (g group[S]) collect(out chan<- prometheus.Metric, byName map[string]S) {
+func (m metric[S]) describe(hedger, label string) *prometheus.Desc {
+	return prometheus.NewDesc("hedging_"+m.name, m.help, []string{label}, prometheus.Labels{"hedger": hedger})
+}
+
+func (m metric[S]) collect(out chan<- prometheus.Metric, desc *prometheus.Desc, byName map[string]S) {
 	// Two names can become one label, and a repeated series would fail the whole scrape.
-	byLabel := make(map[string][]S, len(byName))
+	sums := make(map[string]float64, len(byName))
 	for name, stats := range byName {
-		label := labelValue(name)
-		byLabel[label] = append(byLabel[label], stats)
+		sums[labelValue(name)] += m.value(stats)
 	}
-	for label, all := range byLabel {
-		for i, m := range g.metrics {
-			var sum float64
-			for _, stats := range all {
-				sum += m.value(stats)
-			}
-			out <- prometheus.MustNewConstMetric(g.descs[i], m.valueType, sum, label)
-		}
+	for label, sum := range sums {
+		out <- prometheus.MustNewConstMetric(desc, m.valueType, sum, label)
 	}
 }
 

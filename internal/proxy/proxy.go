@@ -102,7 +102,7 @@ func New(ctx context.Context, options Options) (*Proxy, error) {
 		}
 	}
 	p.reverse = httputil.ReverseProxy{
-		Rewrite: p.rewrite, Transport: roundTripFunc(p.roundTrip), ErrorHandler: p.fail,
+		Rewrite: p.rewrite, Transport: p, ErrorHandler: p.fail,
 		BufferPool: new(buffers), ErrorLog: slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
 	}
 	return p, nil
@@ -174,11 +174,8 @@ func describesClient(name string) bool {
 	return strings.HasPrefix(name, "X-Forwarded-") || name == "X-Real-Ip"
 }
 
-type roundTripFunc func(*http.Request) (*http.Response, error)
-
-func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
-
-func (p *Proxy) roundTrip(req *http.Request) (*http.Response, error) {
+// RoundTrip is the transport of the Proxy's own ReverseProxy.
+func (p *Proxy) RoundTrip(req *http.Request) (*http.Response, error) {
 	began := time.Now()
 	resp, err := p.roundTripInTime(req)
 	if err != nil {

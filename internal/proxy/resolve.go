@@ -57,11 +57,10 @@ func (n *name) resolve(ctx context.Context) error {
 		return fmt.Errorf("cannot resolve %s: %w", n.url.Hostname(), err)
 	}
 	if addresses := oneFamily(found); !slices.Equal(addresses, n.addresses) {
-		port := cmp.Or(n.url.Port(), map[string]string{"http": "80", "https": "443"}[n.url.Scheme])
 		endpoints := make([]httphedge.Endpoint, len(addresses))
 		for i, address := range addresses {
 			u := *n.url
-			u.Host = net.JoinHostPort(address.String(), port)
+			u.Host = net.JoinHostPort(address.String(), Port(n.url))
 			endpoints[i] = httphedge.Endpoint{URL: u.String(), Header: n.header}
 		}
 		if err := n.transport.SetEndpoints(endpoints...); err != nil {
@@ -74,6 +73,11 @@ func (n *name) resolve(ctx context.Context) error {
 		return fmt.Errorf("%s has no address", n.url.Hostname())
 	}
 	return nil
+}
+
+// Port returns the port that a replica's URL states, or else that of its scheme.
+func Port(u *url.URL) string {
+	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 }
 
 // oneFamily prefers IPv4, so that a server with both kinds of address is not taken for two replicas.
