@@ -17,10 +17,10 @@ const maxArenaBytes = 4 << 20
 
 type arenaCommand struct {
 	Workloads []string `arg:"" optional:"" help:"The workloads to run; by default, all. That takes a minute or two."`
-	Seed      uint64   `default:"1" placeholder:"N" help:"The first seed."`
-	Seeds     int      `default:"1" placeholder:"N" help:"How many seeds to run. Their requests are pooled."`
+	Seed      uint64   `default:"1" placeholder:"N" help:"The first seed (${default})."`
+	Seeds     int      `default:"1" placeholder:"N" help:"How many seeds to run (${default}). Their requests are pooled."`
 	Presets   bool     `xor:"rivals" help:"Run only the presets and no remedy, which takes seconds."`
-	Rivals    string   `xor:"rivals" placeholder:"FILE" help:"Run only those, and take the rivals from an earlier --json."`
+	Rivals    string   `xor:"rivals" placeholder:"FILE" help:"Run only the presets, and take the rivals' figures from an earlier --json."`
 	Markdown  bool     `help:"Print the tables as Markdown."`
 	JSON      string   `placeholder:"FILE" help:"Write every figure as JSON; - means standard output, in place of the tables."`
 	Script    bool     `help:"Print one workload's script, to change it and give it to run --sim."`

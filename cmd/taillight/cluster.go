@@ -19,7 +19,7 @@ import (
 
 // clusterFlags are the flags of every command that runs an aggregator.
 type clusterFlags struct {
-	Nodes  []string `placeholder:"A,B,C" help:"Addresses of the validators. Without them, three run in this process."`
+	Nodes  []string `placeholder:"ADDR" help:"Addresses of the validators. Without them, three run in this process."`
 	Shards int      `default:"20" help:"How many shards each block is split over, up to 1000."`
 }
 
@@ -48,10 +48,21 @@ func trimmed(list []string) []string {
 	return list
 }
 
+func checkAddress(flag, address string) error {
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
+	if err != nil {
+		return badInput(fmt.Errorf("%s (%.80q) must be a host and port, such as 127.0.0.1:9001", flag, address))
+	}
+	return nil
+}
+
 // listen opens the address that a flag gave.
 func listen(flag, address string) (net.Listener, error) {
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return nil, badInput(fmt.Errorf("%s (%q) must be a host and port, such as 127.0.0.1:9001", flag, address))
+	if err := checkAddress(flag, address); err != nil {
+		return nil, err
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {

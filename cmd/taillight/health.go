@@ -12,17 +12,17 @@ import (
 
 // healthCommand is the health check of an image that has no shell and no curl.
 type healthCommand struct {
-	Address string        `arg:"" optional:"" default:"127.0.0.1:8080" help:"The --listen of serve, or the --metrics of validator or consume (default ${default})."`
+	Address string        `arg:"" optional:"" default:"127.0.0.1:8080" help:"The --listen of serve, or the --metrics of validator, consume or proxy (default ${default})."`
 	Timeout time.Duration `default:"5s" help:"How long to wait for the answer."`
 }
 
 func (c *healthCommand) Run(ctx context.Context, std *streams) error {
 	base := c.Address
-	if !strings.Contains(base, "://") {
+	if checkAddress("", base) == nil && !strings.Contains(base, "://") {
 		base = "http://" + base
 	}
 	target, err := url.Parse(base)
-	if err != nil || target.Host == "" {
+	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
 		return badInput(fmt.Errorf("%.80q is not an address such as 127.0.0.1:8080", c.Address))
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.JoinPath("healthz").String(), nil)

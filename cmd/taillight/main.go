@@ -35,7 +35,7 @@ type commands struct {
 	Serve     serveCommand     `cmd:"" group:"Service" help:"Run the aggregator: API, metrics and, in a lab, the page."`
 	Validator validatorCommand `cmd:"" group:"Service" help:"Run one validator node."`
 	Chaos     chaosCommand     `cmd:"" group:"Service" help:"Switch a running lab to a chaos preset."`
-	Health    healthCommand    `cmd:"" group:"Service" help:"Exit with 0 if an aggregator, node or consumer is healthy."`
+	Health    healthCommand    `cmd:"" group:"Service" help:"Exit with 0 if an aggregator, node, consumer or proxy is healthy."`
 
 	Feed       feedCommand       `cmd:"" group:"Stream" help:"Append blocks to the Redis stream, from files or generated."`
 	Consume    consumeCommand    `cmd:"" group:"Stream" help:"Give each block of the Redis stream its verdict."`
@@ -107,6 +107,8 @@ func execute(ctx context.Context, args []string, std *streams) int {
 func dispatch(ctx context.Context, args []string, std *streams) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
+	} else if args[0] == "help" {
+		args = slices.Concat(args[1:], []string{"--help"})
 	}
 	helped := false
 	parser := kong.Must(&commands{},

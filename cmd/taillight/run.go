@@ -29,7 +29,7 @@ import (
 type runCommand struct {
 	Scenario string   `arg:"" optional:"" default:"tour" help:"A built-in scenario (see lessons) or a script file."`
 	Sim      bool     `help:"Simulate on a virtual clock: quick, and the same on every machine."`
-	URL      string   `env:"TAILLIGHT_URL" help:"The lab to run against. Without it, one is started in this process."`
+	URL      string   `env:"TAILLIGHT_URL" placeholder:"URL" help:"The lab to run against. Without it, one is started in this process."`
 	Seed     *uint64  `placeholder:"N" help:"Replace the script's seed."`
 	Seeds    *int     `placeholder:"N" help:"Run on N seeds, and show each figure's range."`
 	Set      []string `sep:"none" placeholder:"PATH=VALUE" help:"Change a setting, as in cluster.shards=50. May be repeated."`

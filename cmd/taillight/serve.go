@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/aggregator/stream"
+	"github.com/taillight/taillight/internal/config"
 )
 
 type serveCommand struct {
@@ -20,6 +22,9 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, std *streams) (err error) {
+	if c.Deadline < time.Millisecond || c.Deadline > config.MaxDeadline {
+		return badInput(fmt.Errorf("--deadline (%v) must be from 1ms to %v", c.Deadline, config.MaxDeadline))
+	}
 	course, err := c.courseFile()
 	if err != nil {
 		return badInput(err)

@@ -15,19 +15,24 @@ const drainTimeout = 5 * time.Second
 
 type validatorCommand struct {
 	Listen  string   `required:"" placeholder:"ADDR" help:"Where to listen for aggregators and other nodes."`
-	Peers   []string `placeholder:"A,B,C" help:"The nodes that tie cancels may go to, spelt as in the aggregator's --nodes. Without them, any on loopback."`
+	Peers   []string `placeholder:"ADDR" help:"The nodes that tie cancels may go to, spelt as in the aggregator's --nodes. Without them, any on loopback."`
 	Lab     bool     `help:"Let an aggregator change the settings and inject chaos."`
 	Metrics string   `placeholder:"ADDR" help:"Where to serve /metrics and /healthz."`
 }
 
 func (c *validatorCommand) Run(ctx context.Context, std *streams) error {
+	for _, peer := range trimmed(c.Peers) {
+		if err := checkAddress("--peers", peer); err != nil {
+			return err
+		}
+	}
 	log := std.log()
 	listener, err := listen("--listen", c.Listen)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	node, err := backends.NewNode(backends.NodeOptions{Lab: c.Lab, Peers: trimmed(c.Peers), Log: log})
+	node, err := backends.NewNode(backends.NodeOptions{Lab: c.Lab, Peers: c.Peers, Log: log})
 	if err != nil {
 		return err
 	}
