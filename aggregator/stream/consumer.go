@@ -65,8 +65,8 @@ type ConsumerOptions struct {
 
 // Consumer gives each entry of the input stream one outcome. Any number may share a stream.
 //
-// Entries flow from two readers, through workers, to one writer. No stage waits to fill
-// a batch: each passes on whatever is ready.
+// Entries flow from two readers, through workers, to one writer. Each stage passes on
+// whatever is ready, so batches grow only under load.
 type Consumer struct {
 	member
 	classifier Classifier
@@ -91,7 +91,7 @@ func NewConsumer(r *Redis, classifier Classifier, options ConsumerOptions) *Cons
 		},
 		classifier: classifier, reading: options.Reading, metrics: newConsumerMetrics(), drain: drainTimeout,
 		freshRoom: newRoom(freshEntries, freshBytes), staleRoom: newRoom(staleEntries, staleBytes),
-		taken: make(chan *entry, freshEntries+staleEntries), judged: make(chan *entry, freshEntries+staleEntries),
+		taken: make(chan *entry, freshEntries+staleEntries), judged: make(chan *entry, batchEntries),
 	}
 }
 
@@ -237,9 +237,8 @@ func (c *Consumer) work(ctx context.Context) {
 	for e := range c.taken {
 		if c.judge(ctx, e) {
 			c.judged <- e
-		} else {
-			e.release()
 		}
+		e.release()
 	}
 }
 
@@ -303,9 +302,6 @@ func (c *Consumer) write(ctx context.Context) {
 			batch = append(batch, <-c.judged)
 		}
 		c.record(ctx, batch)
-		for _, e := range batch {
-			e.release()
-		}
 		clear(batch)
 	}
 }

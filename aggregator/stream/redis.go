@@ -42,7 +42,8 @@ const (
 	recheckPrefix = "taillight:recheck:"
 
 	// A script holds up all of Redis, so one takes this much at most, or a single block.
-	batchEntries = 256
+	// Redis syncs its file after each, so smaller batches would leave it waiting for the disk.
+	batchEntries = 1024
 	batchBytes   = 4 << 20
 
 	commandTimeout = 10 * time.Second
