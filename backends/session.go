@@ -14,8 +14,13 @@ import (
 	"github.com/taillight/taillight/internal/wire"
 )
 
-// maxFrameAttempts is more than an aggregator ever puts in one frame.
-const maxFrameAttempts = 1 << 15
+const (
+	// maxFrameAttempts is more than an aggregator ever puts in one frame.
+	maxFrameAttempts = 1 << 15
+	// A frame's attempts are taken this many at a time. The same few jobs then serve the
+	// whole frame, and stay in the processor's cache.
+	attemptsPerStep = scheduler.DefaultWorkers
+)
 
 // session is a node's end of one connection from an aggregator.
 type session struct {
@@ -25,7 +30,7 @@ type session struct {
 	nodes   []string
 	heard   atomic.Bool
 	pending link.Signal
-	arrived []*scheduler.Job // of the frame in hand; for the receiver alone
+	arrived []*scheduler.Job // of the step in hand; for the receiver alone
 
 	writing sync.Mutex // guards out, and is taken before the node's lock
 	out     []byte
@@ -90,7 +95,7 @@ func (s *session) receive() error {
 		s.heard.Store(true)
 		switch kind {
 		case wire.Work:
-			s.node.step(s, func(now time.Duration) { err = s.takeWork(now, body) })
+			err = s.takeWork(body)
 		case wire.Setup:
 			err = s.setUp(body)
 		default:
@@ -106,12 +111,26 @@ func (s *session) receive() error {
 }
 
 // takeWork gives the scheduler a frame's attempts and cancels.
+func (s *session) takeWork(frame []byte) (err error) {
+	r := wire.NewReader(frame)
+	for taken := 0; r.More() && err == nil; taken += attemptsPerStep {
+		if taken >= maxFrameAttempts {
+			return fmt.Errorf("%w: it has more than %d attempts", wire.ErrMalformed, maxFrameAttempts)
+		}
+		s.node.step(s, func(now time.Duration) {
+			err = s.unpack(now, &r)
+			s.keepParts()
+		})
+	}
+	return err
+}
+
+// keepParts gives memory of its own to each new part that needs it.
 //
 // The next read overwrites the frame. A small part that gets a worker now is scanned by this
 // goroutine before that read, so it can stay where it is. Any other part may be scanned later,
-// or by another goroutine, and must have memory of its own before the lock is released.
-func (s *session) takeWork(now time.Duration, frame []byte) error {
-	err := s.unpack(now, frame)
+// or by another goroutine, as soon as the lock is released.
+func (s *session) keepParts() {
 	for _, j := range s.arrived {
 		switch {
 		case len(j.Part) > largePart:
@@ -122,12 +141,11 @@ func (s *session) takeWork(now time.Duration, frame []byte) error {
 	}
 	clear(s.arrived)
 	s.arrived = s.arrived[:0]
-	return err
 }
 
-func (s *session) unpack(now time.Duration, frame []byte) error {
-	n, r := s.node, wire.NewReader(frame)
-	for r.More() {
+func (s *session) unpack(now time.Duration, r *wire.Reader) error {
+	n := s.node
+	for r.More() && len(s.arrived) < attemptsPerStep {
 		if id, ok := r.Cancel(); ok {
 			n.scheduler.Cancel(now, s.source, id)
 			continue
@@ -139,8 +157,6 @@ func (s *session) unpack(now time.Duration, frame []byte) error {
 		case r.Err() != nil:
 		case j.Attempt.Shard >= scheduler.MaxShards:
 			return fmt.Errorf("%w: shard %d is beyond the %d that a node serves", wire.ErrMalformed, j.Attempt.Shard, scheduler.MaxShards)
-		case len(s.arrived) == maxFrameAttempts:
-			return fmt.Errorf("%w: it has more than %d attempts", wire.ErrMalformed, maxFrameAttempts)
 		default:
 			s.arrived = append(s.arrived, j)
 			n.scheduler.Arrive(now, s.source, j)
