@@ -6,19 +6,21 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/taillight/taillight/internal/link"
 	"github.com/taillight/taillight/internal/wire"
 )
 
 // The floor is the least that any request to another process costs on this machine. It sends
-// the same bytes as Taillight, batched in the same way, to servers that only echo them. It has
-// no rules, queues, timers, hedges or metrics, and allocates nothing.
+// the same bytes as Taillight, batched and written in the same way, to servers that only echo them.
+// It has no rules, queues, timers, hedges or metrics, and allocates nothing.
 
 func serveEcho(listener net.Listener) error {
 	for {
-		conn, err := listener.Accept()
+		socket, err := listener.Accept()
 		if err != nil {
 			return err
 		}
+		conn := link.Direct(socket)
 		go func() {
 			defer conn.Close()
 			buffer := make([]byte, 64<<10)
@@ -39,7 +41,7 @@ type echoClient struct {
 }
 
 func dialEcho(tb testing.TB, address string) *echoClient {
-	conn := must(net.Dial("tcp", address))
+	conn := link.Direct(must(net.Dial("tcp", address)))
 	c := &echoClient{pending: make(chan struct{}, 1), waiting: make(chan chan int, 1<<16)}
 	tb.Cleanup(func() {
 		close(c.pending)
