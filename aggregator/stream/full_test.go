@@ -55,7 +55,8 @@ func awaitHealthy(t *testing.T, c *running) {
 
 func TestUnacknowledgedVerdictsAreNeverTrimmed(t *testing.T) {
 	t.Parallel()
-	const blocks, keep = 2500, 50
+	const inHand = freshEntries + 2*batchEntries // being classified, waiting for the writer, and being written
+	const blocks, keep = inHand + 500, 50
 	server := redistest.Start(t)
 	billing, audit := newVerdictReader(t, server, "billing"), newVerdictReader(t, server, "audit")
 	addHeaders(server, 0, blocks)
