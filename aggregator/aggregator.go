@@ -28,9 +28,12 @@ import (
 // Options configures an Aggregator.
 type Options struct {
 	// Nodes are the validators' addresses. With none, LocalNodes (or three) are started
-	// in this process, on loopback ports.
+	// in this process.
 	Nodes      []string
 	LocalNodes int
+	// Lab puts local nodes on loopback ports, so that a lesson's calls cross real sockets, and tied
+	// copies can cancel each other. Otherwise they open no port, and their frames stay in memory.
+	Lab bool
 	// Shards and Deadline replace the service's defaults, unless they are zero.
 	Shards   int
 	Deadline time.Duration
@@ -63,7 +66,7 @@ func New(options Options) (*Aggregator, error) {
 		return nil, err
 	}
 	if len(nodes) == 0 {
-		if a.local, err = backends.StartLocal(a.defaults.Cluster.Nodes, caller); err != nil {
+		if a.local, err = backends.StartLocal(a.defaults.Cluster.Nodes, caller, options.Lab); err != nil {
 			return nil, err
 		}
 		nodes, log = a.local.Addresses, nil
@@ -79,8 +82,12 @@ func New(options Options) (*Aggregator, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for node := range nodes {
+		var pipe func() net.Conn
+		if a.local != nil && !options.Lab {
+			pipe = a.local.Nodes[node].Pipe
+		}
 		a.links = append(a.links, link.Dial(link.Options{
-			Node: node, Nodes: nodes, Caller: caller, Log: log,
+			Node: node, Nodes: nodes, Caller: caller, Log: log, Pipe: pipe,
 			OnHealth: func(health engine.Health) {
 				a.step(func(now time.Duration) { a.dispatcher.SetHealth(now, node, health) })
 			},

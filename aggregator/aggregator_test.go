@@ -26,7 +26,7 @@ import (
 	"github.com/taillight/taillight/internal/wire"
 )
 
-// These tests run real nodes over TCP. Their deadlines and stalls are long, so that
+// These tests run real nodes, over TCP and in memory. Their deadlines and stalls are long, so that
 // nothing depends on the speed of the machine.
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -43,6 +43,12 @@ func start(t *testing.T, options Options) *Aggregator {
 	t.Cleanup(a.Close)
 	eventually(t, "every node is up", func() bool { return !slices.Contains(a.Status().NodesUp, false) })
 	return a
+}
+
+// overBoth runs a test with local nodes that are reached in memory, and with some on sockets.
+func overBoth(t *testing.T, test func(*testing.T, *Aggregator)) {
+	t.Run("in memory", func(t *testing.T) { test(t, start(t, Options{})) })
+	t.Run("over TCP", func(t *testing.T) { test(t, start(t, Options{Lab: true})) })
 }
 
 // startNode serves a node at an address; port 0 picks a free one.
@@ -118,7 +124,10 @@ func settled(t *testing.T, a *Aggregator) engine.Tally {
 const stallOnA = `{"faults": [{"kind": "slow", "node": "a", "delay": {"median": "1h"}}]}`
 
 func TestCompleteVerdictsAreTheSameUnderEveryPolicyAndShardCount(t *testing.T) {
-	a := start(t, Options{})
+	overBoth(t, checkVerdictsAgree)
+}
+
+func checkVerdictsAgree(t *testing.T, a *Aggregator) {
 	var blocks []*block.Block
 	for number := range uint64(10) {
 		b, _ := block.Generator{Transactions: 40, InputBytes: 80, PlantedShare: 0.7}.Block(number)
@@ -154,9 +163,20 @@ func TestCompleteVerdictsAreTheSameUnderEveryPolicyAndShardCount(t *testing.T) {
 
 func TestTheLargestBlockIsScannedToItsEnd(t *testing.T) {
 	input := append(make([]byte, block.MaxBytes-10), strings.Repeat("-", 5)+"BEGIN"...)
-	result := classify(t, start(t, Options{Shards: 1}), &block.Block{Inputs: [][]byte{input}})
-	if result.Partial || len(result.Findings) != 1 || result.Findings[0].Offset != block.MaxBytes-10 {
-		t.Errorf("got %+v", result)
+	overBoth(t, func(t *testing.T, a *Aggregator) {
+		result := classify(t, a, &block.Block{Inputs: [][]byte{input}})
+		if result.Partial || len(result.Findings) != 1 || result.Findings[0].Offset != block.MaxBytes-10 {
+			t.Errorf("got %+v", result)
+		}
+	})
+}
+
+func TestLocalNodesOpenPortsOnlyInALab(t *testing.T) {
+	for _, lab := range []bool{false, true} {
+		address := start(t, Options{Lab: lab}).local.Addresses[0]
+		if _, _, err := net.SplitHostPort(address); (err == nil) != lab {
+			t.Errorf("with Lab %v, a node has the address %q", lab, address)
+		}
 	}
 }
 
@@ -277,7 +297,7 @@ func TestOnlyALabTakesSettingsAndFromOneAggregatorAtATime(t *testing.T) {
 		t.Errorf("a node that is no lab gave %v", err)
 	}
 
-	stranger := start(t, Options{Nodes: start(t, Options{}).local.Addresses})
+	stranger := start(t, Options{Nodes: start(t, Options{Lab: true}).local.Addresses})
 	if err := stranger.Configure(one); !errors.Is(err, link.ErrNotLab) {
 		t.Errorf("another aggregator's own nodes gave %v", err)
 	}

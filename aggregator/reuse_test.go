@@ -16,6 +16,10 @@ import (
 // arrive, are scanned by other goroutines, and are cancelled in the middle. A part that was read
 // after its release would give another block's findings, and the race detector would see it.
 func TestReusedMemoryNeverChangesAVerdict(t *testing.T) {
+	overBoth(t, checkReuse)
+}
+
+func checkReuse(t *testing.T, a *Aggregator) {
 	type sample struct {
 		*block.Block
 		planted []block.Finding
@@ -33,7 +37,6 @@ func TestReusedMemoryNeverChangesAVerdict(t *testing.T) {
 		samples = append(samples, sample{b, planted})
 	}
 
-	a := start(t, Options{})
 	for _, changes := range []string{
 		`{"cluster": {"shards": 2, "workers": 1}}`,
 		`{"cluster": {"shards": 2, "workers": 1}, "chaos": {"service": {"median": "100us"}}}`,

@@ -1,24 +1,26 @@
 package backends
 
 import (
-	"errors"
 	"net"
 	"sync"
+
+	"github.com/taillight/taillight/chaos"
 )
 
-// Local is a set of nodes inside this process, each on a loopback port of its own.
-// They use real TCP connections, as separate validators do.
+// Local is a set of nodes inside this process.
 type Local struct {
+	Nodes []*Node
+	// Addresses are only names if the nodes do not listen.
 	Addresses []string
-	Nodes     []*Node
 	serving   sync.WaitGroup
 }
 
 // StartLocal starts n nodes, which take settings from the aggregator with this name alone.
-func StartLocal(n int, owner uint64) (*Local, error) {
+// With listen, each gets a loopback port. Otherwise only Node.Pipe reaches them.
+func StartLocal(n int, owner uint64, listen bool) (*Local, error) {
 	local := &Local{}
 	for range n {
-		if err := local.add(owner); err != nil {
+		if err := local.add(owner, listen); err != nil {
 			local.Close()
 			return nil, err
 		}
@@ -26,18 +28,21 @@ func StartLocal(n int, owner uint64) (*Local, error) {
 	return local, nil
 }
 
-func (l *Local) add(owner uint64) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func (l *Local) add(owner uint64, listen bool) error {
+	node, err := NewNode(NodeOptions{Owner: owner})
 	if err != nil {
 		return err
 	}
-	node, err := NewNode(NodeOptions{Owner: owner})
-	if err != nil {
-		return errors.Join(err, listener.Close())
+	address := chaos.NodeName(len(l.Nodes))
+	if l.Nodes = append(l.Nodes, node); listen {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		address = listener.Addr().String()
+		l.serving.Go(func() { _ = node.Serve(listener) }) // if it fails, the node's link reports it down
 	}
-	l.Addresses, l.Nodes = append(l.Addresses, listener.Addr().String()), append(l.Nodes, node)
-	// If Serve fails, the node's link reports it down.
-	l.serving.Go(func() { _ = node.Serve(listener) })
+	l.Addresses = append(l.Addresses, address)
 	return nil
 }
 

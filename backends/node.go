@@ -72,6 +72,9 @@ func NewNode(options NodeOptions) (*Node, error) {
 // Serve answers aggregators and other nodes until Close.
 func (n *Node) Serve(listener net.Listener) error { return n.server.Serve(listener) }
 
+// Pipe connects an aggregator in this process, without a socket.
+func (n *Node) Pipe() net.Conn { return n.server.Pipe() }
+
 // Drain asks the aggregators to send nothing new, and waits until the attempts in hand
 // are answered or ctx ends.
 func (n *Node) Drain(ctx context.Context) {

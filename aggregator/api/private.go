@@ -18,7 +18,7 @@ type Private struct {
 
 // StartPrivate starts a lab with this many nodes, and returns when it can classify.
 func StartPrivate(ctx context.Context, nodes int) (*Private, error) {
-	a, err := aggregator.New(aggregator.Options{LocalNodes: nodes})
+	a, err := aggregator.New(aggregator.Options{LocalNodes: nodes, Lab: true})
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ const emptyBlock = `{"number": 17, "gasUsed": 1, "gasLimit": 2, "extraData": "0x
 // testServer is a server over three local nodes, with a deadline that no machine misses.
 func testServer(t *testing.T, options Options) (*Server, *Client) {
 	t.Helper()
-	a, err := aggregator.New(aggregator.Options{Deadline: config.MaxDeadline})
+	a, err := aggregator.New(aggregator.Options{Deadline: config.MaxDeadline, Lab: options.Lab})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/config"
@@ -67,7 +68,7 @@ func (c *classifyCommand) startCluster(ctx context.Context) (*classifier, error)
 	if c.Shards != nil {
 		flags.Shards = *c.Shards
 	}
-	a, err := flags.start(ctx, 0, nil)
+	a, err := flags.start(ctx, aggregator.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -24,19 +23,20 @@ type clusterFlags struct {
 }
 
 // start returns an aggregator that has had a moment to find its nodes. If they are not
-// there yet, it keeps looking. A zero deadline means the default.
-func (f *clusterFlags) start(ctx context.Context, deadline time.Duration, log *slog.Logger) (*aggregator.Aggregator, error) {
+// there yet, it keeps looking. The flags complete the options.
+func (f *clusterFlags) start(ctx context.Context, options aggregator.Options) (*aggregator.Aggregator, error) {
 	if f.Shards < 1 || f.Shards > scheduler.MaxShards {
 		return nil, badInput(fmt.Errorf("--shards (%d) must be from 1 to %d", f.Shards, scheduler.MaxShards))
 	}
-	a, err := aggregator.New(aggregator.Options{Nodes: trimmed(f.Nodes), Shards: f.Shards, Deadline: deadline, Log: log})
+	options.Nodes, options.Shards = trimmed(f.Nodes), f.Shards
+	a, err := aggregator.New(options)
 	if err != nil {
 		return nil, badInput(err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if err := a.Await(ctx); err != nil && log != nil {
-		log.Warn("not ready yet", "cause", err)
+	if err := a.Await(ctx); err != nil && options.Log != nil {
+		options.Log.Warn("not ready yet", "cause", err)
 	}
 	return a, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/aggregator/stream"
 )
@@ -57,7 +58,7 @@ func (c *consumeCommand) Run(ctx context.Context, std *streams) error {
 		return err
 	}
 	defer r.Close()
-	a, err := c.start(ctx, 0, log)
+	a, err := c.start(ctx, aggregator.Options{Log: log})
 	if err != nil {
 		return err
 	}

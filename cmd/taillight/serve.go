@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/aggregator/stream"
 	"github.com/taillight/taillight/internal/config"
@@ -30,7 +31,7 @@ func (c *serveCommand) Run(ctx context.Context, std *streams) (err error) {
 		return badInput(err)
 	}
 	log := std.log()
-	a, err := c.start(ctx, c.Deadline, log)
+	a, err := c.start(ctx, aggregator.Options{Deadline: c.Deadline, Lab: c.Lab, Log: log})
 	if err != nil {
 		return err
 	}

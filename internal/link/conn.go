@@ -99,6 +99,11 @@ func dial(ctx context.Context, address string, hello *Hello) (*Conn, Welcome, er
 	if err != nil {
 		return nil, Welcome{}, err
 	}
+	return greet(ctx, socket, hello)
+}
+
+// greet is dial on a socket that is connected already.
+func greet(ctx context.Context, socket net.Conn, hello *Hello) (*Conn, Welcome, error) {
 	c := newConn(socket)
 	context.AfterFunc(ctx, c.Close)
 	if err := c.greetNode(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ type Options struct {
 	Nodes  []string // the addresses of all, so that the node can find an attempt's twin
 	Caller uint64   // names this aggregator instance
 	Log    *slog.Logger
+	// Pipe, if set, connects to a node in this process, in place of its address.
+	Pipe func() net.Conn
 	// OnHealth and OnReplies run on the link's goroutines. Attempts may be sent from Up
 	// until Down, and no reply to them comes after Down. The slice is reused.
 	OnHealth  func(engine.Health)
@@ -172,7 +175,7 @@ func (l *Link) connect(parent context.Context) (wasUp bool, err error) {
 			Watch(ctx, ln.pending, &ln.heard, nodeSilence)
 			end(fmt.Errorf("silent for %v", nodeSilence))
 		})
-		if conns[i], welcome, err = dial(ctx, l.address(), &Hello{Caller: l.options.Caller, Nodes: l.options.Nodes}); err != nil {
+		if conns[i], welcome, err = l.dial(ctx); err != nil {
 			return fail(err)
 		}
 	}
@@ -192,6 +195,14 @@ func (l *Link) connect(parent context.Context) (wasUp bool, err error) {
 	l.options.OnHealth(engine.Down)
 	l.leave()
 	return true, context.Cause(ctx)
+}
+
+func (l *Link) dial(ctx context.Context) (*Conn, Welcome, error) {
+	hello := &Hello{Caller: l.options.Caller, Nodes: l.options.Nodes}
+	if l.options.Pipe != nil {
+		return greet(ctx, l.options.Pipe(), hello)
+	}
+	return dial(ctx, l.address(), hello)
 }
 
 // join marks the link up, once the node has taken any settings that are in force. A node

@@ -58,6 +58,13 @@ func (s *Server) Serve(listener net.Listener) error {
 	}
 }
 
+// Pipe returns a connection to the server that stays in memory, for a caller in this process.
+func (s *Server) Pipe() net.Conn {
+	near, far := net.Pipe()
+	s.start(far, func() { s.serve(newConn(far)) })
+	return near
+}
+
 // start runs work on a goroutine that Close waits for, and closes its socket afterwards.
 // After Close it only closes the socket, and returns false.
 func (s *Server) start(socket io.Closer, work func()) bool {

@@ -31,7 +31,7 @@ type fixture struct {
 
 func startLab(t *testing.T, absence time.Duration) fixture {
 	t.Parallel()
-	a, err := aggregator.New(aggregator.Options{})
+	a, err := aggregator.New(aggregator.Options{Lab: true})
 	if err != nil {
 		t.Fatal(err)
 	}
