@@ -27,13 +27,14 @@ func Redact(text string) string {
 // those of an input, also in UTF-16.
 func HoldsSecret(data []byte) bool {
 	var room [finding.Count]finding.Match
-	if !isText(data) {
+	if !IsText(data) {
 		return len(ScanInput(room[:0], data)) > 0 || slices.ContainsFunc(Narrow(data), HoldsSecret)
 	}
 	return len(ScanExtraData(room[:0], data)) > 0
 }
 
-func isText(data []byte) bool {
+// IsText reports whether data is printable ASCII, apart from zero bytes that pad it.
+func IsText(data []byte) bool {
 	return !slices.ContainsFunc(bytes.Trim(data, "\x00"), func(b byte) bool { return b < ' ' || b > '~' })
 }
 
@@ -48,7 +49,7 @@ var (
 // decoded in each alignment.
 func IndexEncoded(text []byte) int {
 	return indexEncoded(text, func(data []byte) bool { // which may be encoded once more
-		return HoldsSecret(data) || isText(data) && indexEncoded(data, HoldsSecret) >= 0
+		return HoldsSecret(data) || IsText(data) && indexEncoded(data, HoldsSecret) >= 0
 	})
 }
 

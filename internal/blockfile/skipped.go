@@ -93,19 +93,29 @@ func looksLikePayload(text []byte, suggests hint) bool {
 // holdsSecret reports whether the rules find something in text that is not meant to be a
 // payload, however it is encoded.
 func (r *record) holdsSecret(text []byte) bool {
-	if digits, _ := cutHexPrefix(text); len(digits) < 12 && isHex(digits) {
+	digits, prefixed := cutHexPrefix(text)
+	if len(digits) < 12 && isHex(digits) {
 		return false // most values are short numbers
+	}
+	if prefixed && len(digits)%2 == 1 && isHex(digits) { // a number with no leading zero, or bytes that were cut short
+		decoded, _ := tryHex(r.skipped.room[:0], digits[1:])
+		return bytesHoldSecret(decoded) || r.holdsSecret(text[:len(text)-1])
 	}
 	decoded, err := r.Payloads.appendBinary(r.skipped.room[:0], text)
 	if err != nil {
 		return rules.Redact(string(text)) != string(text)
 	}
 	r.skipped.room = decoded
-	return rules.HoldsSecret(decoded) || isPrintable(decoded) && rules.IndexEncoded(decoded) >= 0 ||
-		otherReading(text, decoded, rules.ScanInput) != nil
+	return bytesHoldSecret(decoded) || otherReading(text, decoded, rules.ScanInput) != nil
 }
 
-func isDecimal(text []byte) bool { return len(bytes.TrimLeft(text, "0123456789")) == 0 }
+func bytesHoldSecret(data []byte) bool {
+	return rules.HoldsSecret(data) || rules.IsText(data) && rules.IndexEncoded(data) >= 0
+}
+
+func isDecimal(text []byte) bool {
+	return !slices.ContainsFunc(text, func(c byte) bool { return c < '0' || c > '9' })
+}
 
 // skip takes the value of a field that has no meaning here, and shows the record all that is in it.
 func (p *parser) skip(name []byte) {

@@ -17,38 +17,18 @@ import (
 )
 
 // Decode returns the text of r as UTF-8 with no byte order mark. It undoes
-// gzip, and UTF-16 that has a mark; other bytes pass unchanged. It waits for
-// the first byte or two of r, and no more.
+// gzip, and UTF-16 that has a mark; other bytes pass unchanged.
 func Decode(r io.Reader) (io.Reader, error) {
-	text := bufio.NewReader(r)
-	if startsWith(text, "\x1f\x8b") {
-		unzipped, err := gzip.NewReader(text)
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	text := io.Reader(buffered)
+	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" {
+		unzipped, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, explainGzip(err)
 		}
-		text = bufio.NewReader(gzipReader{unzipped})
-	}
-	first, err := text.Peek(1)
-	if errors.Is(err, io.EOF) {
-		return text, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if first[0] < 0xef {
-		return text, nil // no mark begins so, and the transformer would copy every byte twice
+		text = gzipReader{unzipped}
 	}
 	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), nil
-}
-
-// startsWith peeks a byte at a time, so as not to wait for bytes that cannot matter.
-func startsWith(r *bufio.Reader, prefix string) bool {
-	for n := 1; n <= len(prefix); n++ {
-		if start, _ := r.Peek(n); string(start) != prefix[:n] {
-			return false
-		}
-	}
-	return true
 }
 
 // gzipReader says in its errors what was being read.

@@ -41,15 +41,20 @@ func newSplitter(separator byte) *splitter {
 // split returns the cells of the row that begins with line, as Row.Cells describes them.
 func (s *splitter) split(line []byte, more *Lines) ([][]byte, error) {
 	s.cells, s.firstLine = s.cells[:0], line
-	if bytes.IndexByte(line, '"') >= 0 {
-		return s.splitQuoted(line, more)
-	}
-	// Most lines have no quotes. They need no parser, which would copy them three times.
-	for cell := range bytes.SplitSeq(line, s.separator) {
+	// In most lines, quotes only enclose whole cells. They need no parser, which would copy them four times.
+	for rest, goesOn := line, true; goesOn; {
+		var cell []byte
+		if cell, rest, goesOn = bytes.Cut(rest, s.separator); bytes.IndexByte(cell, '"') < 0 {
+			cell = unquotedCell(cell)
+		} else if last := len(cell) - 1; cell[0] == '"' && bytes.IndexByte(cell[1:], '"') == last-1 && last > 0 {
+			cell = cell[1:last]
+		} else {
+			return s.splitQuoted(line, more)
+		}
 		if len(s.cells) == MaxColumns {
 			return nil, errTooManyCells
 		}
-		s.cells = append(s.cells, unquotedCell(cell))
+		s.cells = append(s.cells, cell)
 	}
 	return s.cells, nil
 }
@@ -62,7 +67,7 @@ func unquotedCell(text []byte) []byte {
 }
 
 func (s *splitter) splitQuoted(line []byte, more *Lines) ([][]byte, error) {
-	s.more, s.text, s.quotes, s.breaks = more, s.text[:0], 0, 0
+	s.cells, s.more, s.text, s.quotes, s.breaks = s.cells[:0], more, s.text[:0], 0, 0
 	s.add(line)
 	s.firstLine = s.text[:len(line)]
 	parser := s.newParser()
