@@ -94,7 +94,7 @@ func naiveSuffix(host string) string {
 
 func compareWithNaive(t *testing.T, payload []byte) []finding.Match {
 	t.Helper()
-	extraData, input := rules.ScanExtraData(nil, payload), rules.ScanInput(nil, payload)
+	extraData, input := rules.ScanExtraData(payload), rules.ScanInput(payload)
 	same := func(a, b finding.Match) bool {
 		return a.Rule == b.Rule && a.Offset == b.Offset && utf8.ValidString(a.Excerpt)
 	}

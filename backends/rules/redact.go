@@ -6,14 +6,12 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
-
-	"github.com/taillight/taillight/internal/finding"
 )
 
 // Redact cuts text off where a rule first finds something, also in hex or base64,
 // so that the rest can stand in a message or a log.
 func Redact(text string) string {
-	if found := ScanExtraData(nil, []byte(text)); len(found) > 0 {
+	if found := ScanExtraData([]byte(text)); len(found) > 0 {
 		text = text[:found[0].Offset] + found[0].Excerpt
 	}
 	if at := IndexEncoded([]byte(text)); at >= 0 {
@@ -26,11 +24,10 @@ func Redact(text string) string {
 // as a hash. Text gets the patterns of a header. Other bytes may be random, and so get
 // those of an input, also in UTF-16.
 func HoldsSecret(data []byte) bool {
-	var room [finding.Count]finding.Match
 	if !IsText(data) {
-		return len(ScanInput(room[:0], data)) > 0 || slices.ContainsFunc(Narrow(data), HoldsSecret)
+		return len(ScanInput(data)) > 0 || slices.ContainsFunc(Narrow(data), HoldsSecret)
 	}
-	return len(ScanExtraData(room[:0], data)) > 0
+	return len(ScanExtraData(data)) > 0
 }
 
 // IsText reports whether data is printable ASCII, apart from zero bytes that pad it.

@@ -32,48 +32,45 @@ const shortestInInput = 10
 func Check(u block.Unit) []finding.Match {
 	switch u.Number {
 	case block.GasUnit:
-		return CheckGas(nil, u.GasUsed, u.GasLimit)
+		return CheckGas(u.GasUsed, u.GasLimit)
 	case block.ExtraDataUnit:
-		return ScanExtraData(nil, u.Payload)
+		return ScanExtraData(u.Payload)
 	}
-	return ScanInput(nil, u.Payload)
+	return ScanInput(u.Payload)
 }
 
-// CheckGas appends a match to dst if a block used more gas than its limit.
-func CheckGas(dst []finding.Match, used, limit uint64) []finding.Match {
+// CheckGas returns a match if a block used more gas than its limit.
+func CheckGas(used, limit uint64) []finding.Match {
 	if used <= limit {
-		return dst
+		return nil
 	}
-	return append(dst, finding.Match{Rule: finding.GasOverLimit, Excerpt: fmt.Sprintf("%d > %d", used, limit)})
+	return []finding.Match{{Rule: finding.GasOverLimit, Excerpt: fmt.Sprintf("%d > %d", used, limit)}}
 }
 
-// ScanExtraData appends the first match of each rule in a header's extra data
-// to dst, ordered by offset. Mainnet allows 32 bytes there, so the opening of
+// ScanExtraData returns the first match of each rule in a header's extra data,
+// ordered by offset. Mainnet allows 32 bytes there, so the opening of
 // a secret is enough. It breaks every rule that the same bytes break in an input.
-func ScanExtraData(dst []finding.Match, payload []byte) []finding.Match {
-	from := len(dst)
-	dst = appendSecret(dst, finding.SecretAWSKey, payload, index(payload, awsOpening))
-	dst = appendSecret(dst, finding.SecretJWT, payload, indexJWT(payload))
-	dst = appendSecret(dst, finding.SecretPEM, payload, index(payload, pemOpening))
-	dst = appendEmail(dst, payload, anyAddress)
-	sortByOffset(dst[from:])
-	return dst
+func ScanExtraData(payload []byte) []finding.Match {
+	return scan(payload, index(payload, awsOpening), anyAddress)
 }
 
-// ScanInput appends the first match of each rule in a transaction's input to
-// dst, ordered by offset. Compressed call data is as good as random, so these
+// ScanInput returns the first match of each rule in a transaction's input,
+// ordered by offset. Compressed call data is as good as random, so these
 // patterns ask for more than those of ScanExtraData.
-func ScanInput(dst []finding.Match, payload []byte) []finding.Match {
+func ScanInput(payload []byte) []finding.Match {
 	if !mayHoldText(payload) {
-		return dst
+		return nil
 	}
-	from := len(dst)
-	dst = appendSecret(dst, finding.SecretAWSKey, payload, indexAWSKey(payload))
-	dst = appendSecret(dst, finding.SecretJWT, payload, indexJWT(payload))
-	dst = appendSecret(dst, finding.SecretPEM, payload, index(payload, pemOpening))
-	dst = appendEmail(dst, payload, unlikelyByChance)
-	sortByOffset(dst[from:])
-	return dst
+	return scan(payload, indexAWSKey(payload), unlikelyByChance)
+}
+
+func scan(payload []byte, awsKeyAt int, addresses strictness) (found []finding.Match) {
+	found = appendSecret(found, finding.SecretAWSKey, payload, awsKeyAt)
+	found = appendSecret(found, finding.SecretJWT, payload, indexJWT(payload))
+	found = appendSecret(found, finding.SecretPEM, payload, index(payload, pemOpening))
+	found = appendEmail(found, payload, addresses)
+	slices.SortStableFunc(found, func(a, b finding.Match) int { return cmp.Compare(a.Offset, b.Offset) })
+	return found
 }
 
 // mayHoldText rules out most call data in one pass. Whatever ScanInput finds
@@ -102,12 +99,6 @@ func appendSecret(dst []finding.Match, rule finding.Rule, payload []byte, offset
 		shown = len(pemOpening)
 	}
 	return append(dst, finding.Match{Rule: rule, Offset: offset, Excerpt: string(payload[offset:offset+shown]) + mask})
-}
-
-func sortByOffset(matches []finding.Match) {
-	if len(matches) > 1 {
-		slices.SortStableFunc(matches, func(a, b finding.Match) int { return cmp.Compare(a.Offset, b.Offset) })
-	}
 }
 
 func index(payload []byte, literal string) int {

@@ -64,10 +64,10 @@ func TestScan(t *testing.T) {
 		if c.input == same {
 			c.input = c.extraData
 		}
-		if got := describe(rules.ScanExtraData(nil, []byte(c.payload))); got != c.extraData {
+		if got := describe(rules.ScanExtraData([]byte(c.payload))); got != c.extraData {
 			t.Errorf("%s, in extra data: got %q, want %q", c.name, got, c.extraData)
 		}
-		if got := describe(rules.ScanInput(nil, []byte(c.payload))); got != c.input {
+		if got := describe(rules.ScanInput([]byte(c.payload))); got != c.input {
 			t.Errorf("%s, in an input: got %q, want %q", c.name, got, c.input)
 		}
 	}
@@ -77,25 +77,18 @@ func TestTheShortestSecretIsFoundAtEveryOffset(t *testing.T) {
 	for before := range 20 {
 		for after := range 10 {
 			payload := strings.Repeat("\x00", before) + pemLine[:10] + strings.Repeat("\xff", after)
-			if found := rules.ScanInput(nil, []byte(payload)); len(found) != 1 || found[0].Offset != before {
+			if found := rules.ScanInput([]byte(payload)); len(found) != 1 || found[0].Offset != before {
 				t.Errorf("%q: %v", payload, found)
 			}
 		}
 	}
 }
 
-func TestScanLeavesEarlierMatchesAlone(t *testing.T) {
-	got := describe(rules.ScanInput(rules.ScanInput(nil, []byte("   "+pemLine)), []byte(awsKey)))
-	if want := "secret.pem@3 -----BEGIN…, secret.aws_key@0 AKIA…"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestCheckGas(t *testing.T) {
-	if got := rules.CheckGas(nil, math.MaxUint64, math.MaxUint64); got != nil {
+	if got := rules.CheckGas(math.MaxUint64, math.MaxUint64); got != nil {
 		t.Errorf("at the limit: %v", got)
 	}
-	if got, want := describe(rules.CheckGas(nil, 1<<53+1, 1<<53)), "gas.over_limit@0 9007199254740993 > 9007199254740992"; got != want {
+	if got, want := describe(rules.CheckGas(1<<53+1, 1<<53)), "gas.over_limit@0 9007199254740993 > 9007199254740992"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -127,7 +120,7 @@ func random(seed byte, size int) []byte {
 
 func TestRandomCallDataIsClean(t *testing.T) {
 	for seed := range byte(3) {
-		if found := rules.ScanInput(nil, random(seed, 64<<20)); found != nil {
+		if found := rules.ScanInput(random(seed, 64<<20)); found != nil {
 			t.Errorf("seed %d: %s", seed, describe(found))
 		}
 	}
@@ -135,7 +128,7 @@ func TestRandomCallDataIsClean(t *testing.T) {
 
 func TestACleanScanDoesNotAllocate(t *testing.T) {
 	payload := append(random(1, 4096), "@builder https://www.example.org AKI "+token(`{"name":"item 7"}`)...)
-	if n := testing.AllocsPerRun(10, func() { rules.ScanInput(rules.ScanExtraData(nil, payload), payload) }); n != 0 {
+	if n := testing.AllocsPerRun(10, func() { _, _ = rules.ScanExtraData(payload), rules.ScanInput(payload) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -150,17 +143,17 @@ func densePayload(text string, size int) []byte {
 func TestASecretAfterDenseNearMissesIsFound(t *testing.T) {
 	for _, text := range dense {
 		payload := append(densePayload(text, 256<<10), " bob@example.com"...)
-		if got, want := describe(rules.ScanInput(nil, payload)), fmt.Sprintf("pii.email@%d b…@….com", len(payload)-15); got != want {
+		if got, want := describe(rules.ScanInput(payload)), fmt.Sprintf("pii.email@%d b…@….com", len(payload)-15); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
 }
 
-func benchmarkScan(b *testing.B, scan func([]finding.Match, []byte) []finding.Match, data []byte, size int) {
+func benchmarkScan(b *testing.B, scan func([]byte) []finding.Match, data []byte, size int) {
 	b.SetBytes(int64(size))
 	b.ReportAllocs()
 	for at := 0; b.Loop(); at = (at + size) % (len(data) - size + 1) {
-		scan(nil, data[at:at+size])
+		scan(data[at : at+size])
 	}
 }
 
@@ -169,7 +162,7 @@ func BenchmarkScanInput(b *testing.B) {
 	for _, size := range []int{200, 100_000} {
 		b.Run(fmt.Sprintf("%dB/taillight", size), func(b *testing.B) { benchmarkScan(b, rules.ScanInput, data, size) })
 		b.Run(fmt.Sprintf("%dB/regexps", size), func(b *testing.B) {
-			benchmarkScan(b, func(_ []finding.Match, p []byte) []finding.Match { return naiveScan(p, true) }, data, size)
+			benchmarkScan(b, func(p []byte) []finding.Match { return naiveScan(p, true) }, data, size)
 		})
 	}
 }
@@ -189,7 +182,7 @@ func BenchmarkChanceFindings(b *testing.B) {
 	source, data, found := rand.NewChaCha8([32]byte{}), make([]byte, 1e6), 0
 	for b.Loop() {
 		_, _ = source.Read(data)
-		found += len(rules.ScanInput(nil, data))
+		found += len(rules.ScanInput(data))
 	}
 	b.ReportMetric(float64(found)/float64(b.N)*1000, "findings/GB")
 }

@@ -22,10 +22,10 @@ func scan(b *block.Block) []block.Finding {
 			found = append(found, block.Finding{Rule: m.Rule.String(), Unit: unit})
 		}
 	}
-	add(0, rules.CheckGas(nil, b.GasUsed, b.GasLimit))
-	add(1, rules.ScanExtraData(nil, b.ExtraData))
+	add(0, rules.CheckGas(b.GasUsed, b.GasLimit))
+	add(1, rules.ScanExtraData(b.ExtraData))
 	for i, input := range b.Inputs {
-		add(2+i, rules.ScanInput(nil, input))
+		add(2+i, rules.ScanInput(input))
 	}
 	return found
 }
@@ -67,7 +67,7 @@ func TestRulesFindExactlyWhatWasPlanted(t *testing.T) {
 func TestGeneratedBlocksSurviveJSON(t *testing.T) {
 	for number := range uint64(200) {
 		want, _ := block.Generator{Transactions: int(number % 7), PlantedShare: 0.5}.Block(number)
-		got, err := blockfile.Parse(want.AppendJSON(nil))
+		got, err := new(blockfile.Options).Parse(want.AppendJSON(nil))
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, %v; want %+v", got, err, want)
 		}

@@ -100,7 +100,7 @@ func TestAllowMeansUnderstoodAndChecked(t *testing.T) {
 }
 
 func TestAnInputThatWasNotUnderstoodCountsAsUnchecked(t *testing.T) {
-	b, err := blockfile.Parse([]byte(`{` + header + `,"transactions":[{"input":"0x4"},{"input":"` + awsKey + `"}]}`))
+	b, err := strict.Parse([]byte(`{` + header + `,"transactions":[{"input":"0x4"},{"input":"` + awsKey + `"}]}`))
 	if err != nil || describe(b) != `#7 1/2 "hi" 1:"`+awsKey+`" +1` {
 		t.Errorf("got %+v, %v", b, err)
 	}
@@ -225,3 +225,14 @@ func TestNoSpellingCutOrNameOfAPlantedPayloadIsAllowed(t *testing.T) {
 }
 
 func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+func TestASkippedFieldOfOddHexIsSearchedInBothAlignments(t *testing.T) {
+	for _, secret := range []string{awsKey, "bob@ex.io", hex.EncodeToString([]byte(awsKey)), base64.StdEncoding.EncodeToString([]byte(awsKey))} {
+		for _, form := range []string{"0x0%x", "0x%x0"} {
+			text := fmt.Sprintf(`{"number":1,"gas_used":1,"gas_limit":2,"extra_data":"0x","transactions":[],"value":"`+form+`"}`, secret)
+			if _, err := strict.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), "holds a secret") {
+				t.Errorf("%s: got %v", text, err)
+			}
+		}
+	}
+}

@@ -44,7 +44,7 @@ func BenchmarkParse(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := blockfile.Parse(data); err != nil {
+				if _, err := strict.Parse(data); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -60,12 +60,8 @@ func printable(name []byte) string {
 func safe(text []byte) string {
 	const scanned, shown = 4096, 120
 	s := rules.Redact(string(text[:min(len(text), scanned)]))
-	if len(s) <= shown {
-		return s
+	if utf8.RuneCountInString(s) > shown {
+		return fmt.Sprintf("%.*s…", shown, s)
 	}
-	end := shown
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end] + "…"
+	return s
 }

@@ -40,9 +40,6 @@ var parsers = sync.Pool{New: func() any { return new(parser) }}
 // *RowError with no file or line.
 func (o Options) Parse(data []byte) (*block.Block, error) { return o.parse(data, block.MaxBytes) }
 
-// Parse is Options.Parse with the default options.
-func Parse(data []byte) (*block.Block, error) { return Options{}.Parse(data) }
-
 // ParseEncoded reads back what AppendJSON wrote of a block that was accepted once already,
 // under whatever options.
 func ParseEncoded(data []byte) (*block.Block, error) {

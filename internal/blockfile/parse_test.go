@@ -26,6 +26,9 @@ var awsKey = "AKIA" + strings.Repeat("Q7", 8)
 // lenient accepts the most, and lets tests write payloads as text.
 var lenient = blockfile.Options{Payloads: blockfile.Text, AllowUnchecked: true}
 
+// strict is the default.
+var strict blockfile.Options
+
 // describe prints what a test needs to know of a block.
 func describe(b *block.Block) string {
 	text := fmt.Sprintf("#%d %d/%d %q", b.Number, b.GasUsed, b.GasLimit, b.ExtraData)
@@ -184,16 +187,16 @@ func TestLimits(t *testing.T) {
 	nested := func(depth int) string {
 		return `{` + header + `,"x":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}`
 	}
-	if _, err := blockfile.Parse([]byte(nested(blockfile.MaxDepth))); err != nil {
+	if _, err := strict.Parse([]byte(nested(blockfile.MaxDepth))); err != nil {
 		t.Errorf("at the nesting limit: %v", err)
 	}
 	if got := parse(nested(blockfile.MaxDepth + 1)); !strings.Contains(got, "nested more than 64 levels") {
 		t.Errorf("past the nesting limit: %s", got)
 	}
-	if _, err := blockfile.Parse([]byte(padded(block.MaxBytes))); err != nil {
+	if _, err := strict.Parse([]byte(padded(block.MaxBytes))); err != nil {
 		t.Errorf("at the size limit: %v", err)
 	}
-	if _, err := blockfile.Parse([]byte(padded(block.MaxBytes + 1))); !errors.Is(err, block.ErrTooLarge) {
+	if _, err := strict.Parse([]byte(padded(block.MaxBytes + 1))); !errors.Is(err, block.ErrTooLarge) {
 		t.Errorf("past the size limit: %v", err)
 	}
 }
@@ -266,7 +269,7 @@ func TestHexAgreesWithTheStandardLibrary(t *testing.T) {
 			digits := []byte("0123456789aB")
 			digits[at] = byte(c)
 			want, wantErr := hex.DecodeString(string(digits))
-			b, err := blockfile.Parse([]byte(`{` + figures + `,"extraData":` + quote("0x"+string(digits)) + `}`))
+			b, err := strict.Parse([]byte(`{` + figures + `,"extraData":` + quote("0x"+string(digits)) + `}`))
 			if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(b.ExtraData, want) {
 				t.Errorf("%q: got %+v, %v", digits, b, err)
 			}

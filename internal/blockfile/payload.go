@@ -32,9 +32,9 @@ var lostPayload = regexp.MustCompile(`^(?i:null|\\N|nan|none|<?n/?a>?|undefined|
 	`system\.byte\[\]|\[object \w+\]|\[B@\w+|<memory at \w+>|\[?blob\b.*)$`)
 
 // scanner is rules.ScanInput or rules.ScanExtraData.
-type scanner func(dst []finding.Match, payload []byte) []finding.Match
+type scanner func(payload []byte) []finding.Match
 
-func (scan scanner) finds(payload []byte) bool { return len(scan(nil, payload)) > 0 }
+func (scan scanner) finds(payload []byte) bool { return len(payload) > 0 && len(scan(payload)) > 0 }
 
 // decode appends the bytes that a payload's text stands for to dst. With an error it
 // appends all that could be read, which is mostly the text as it is.
@@ -53,7 +53,7 @@ func (e Encoding) decode(dst, text []byte, scan scanner) ([]byte, error) {
 	switch {
 	case isText && isLost(text):
 		return decoded, errLost
-	case (isText || isPythonBytes(unwrap(text)) && isPrintable(payload)) && rules.IndexEncoded(payload) >= 0:
+	case (isText || isPythonBytes(unwrap(text)) && rules.IsText(payload)) && rules.IndexEncoded(payload) >= 0:
 		return decoded, errNotPlain
 	}
 	return decoded, nil
@@ -128,7 +128,7 @@ func otherReading(text, decoded []byte, scan scanner) []byte {
 		}
 	}
 	readings = append(readings, rules.Narrow(decoded)...)
-	for outer := decoded; len(outer) >= shortestSecret && isPrintable(outer[:shortestSecret]) && len(readings) < mostReadings; {
+	for outer := decoded; len(outer) >= shortestSecret && outer[0] != 0 && rules.IsText(outer[:shortestSecret]) && len(readings) < mostReadings; {
 		outer = decodeAgain(outer)
 		readings = append(readings, outer)
 	}
@@ -154,15 +154,6 @@ func decodeAgain(text []byte) []byte {
 		}
 	}
 	return nil
-}
-
-func isPrintable(text []byte) bool {
-	for _, b := range text {
-		if b < ' ' || b > '~' {
-			return false
-		}
-	}
-	return true
 }
 
 // unwrap takes off what programs put around a value: white space, web3.py's

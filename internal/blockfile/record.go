@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/taillight/taillight/backends/rules"
@@ -210,11 +211,8 @@ func (r *record) accept(b *block.Block) (*block.Block, *RowError) {
 }
 
 func breaksARule(b *block.Block) bool {
-	found := rules.ScanExtraData(rules.CheckGas(nil, b.GasUsed, b.GasLimit), b.ExtraData)
-	for i := 0; len(found) == 0 && i < len(b.Inputs); i++ {
-		found = rules.ScanInput(nil, b.Inputs[i])
-	}
-	return len(found) > 0
+	return len(rules.CheckGas(b.GasUsed, b.GasLimit)) > 0 || scanner(rules.ScanExtraData).finds(b.ExtraData) ||
+		slices.ContainsFunc(b.Inputs, scanner(rules.ScanInput).finds)
 }
 
 // notABlock names what the record is instead, if it can tell.

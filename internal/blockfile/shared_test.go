@@ -78,7 +78,7 @@ func TestParseAgreesWithEncodingJSON(t *testing.T) {
 	if err := json.Unmarshal(data, &plain); err != nil {
 		t.Fatal(err)
 	}
-	b, err := blockfile.Parse(data)
+	b, err := strict.Parse(data)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -97,9 +97,12 @@ func (r *record) holdsSecret(text []byte) bool {
 	if len(digits) < 12 && isHex(digits) {
 		return false // most values are short numbers
 	}
-	if prefixed && len(digits)%2 == 1 && isHex(digits) { // a number with no leading zero, or bytes that were cut short
-		decoded, _ := tryHex(r.skipped.room[:0], digits[1:])
-		return bytesHoldSecret(decoded) || r.holdsSecret(text[:len(text)-1])
+	// A number with no leading zero, or bytes that were cut short.
+	if len(digits)%2 == 1 && (prefixed || r.Payloads != Base64) && isHex(digits) {
+		return slices.ContainsFunc([][]byte{digits[1:], digits[:len(digits)-1]}, func(aligned []byte) bool {
+			r.skipped.room, _ = tryHex(r.skipped.room[:0], aligned)
+			return bytesHoldSecret(r.skipped.room)
+		})
 	}
 	decoded, err := r.Payloads.appendBinary(r.skipped.room[:0], text)
 	if err != nil {
@@ -110,7 +113,8 @@ func (r *record) holdsSecret(text []byte) bool {
 }
 
 func bytesHoldSecret(data []byte) bool {
-	return rules.HoldsSecret(data) || rules.IsText(data) && rules.IndexEncoded(data) >= 0
+	text := bytes.Trim(data, "\x00")
+	return len(text) > 0 && (rules.HoldsSecret(data) || rules.IsText(text) && rules.IndexEncoded(text) >= 0)
 }
 
 func isDecimal(text []byte) bool {
