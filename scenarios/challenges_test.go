@@ -74,7 +74,7 @@ func TestShortcutsFail(t *testing.T) {
 		"long-queues":   fixed("None", "12", "20"),
 		"fast-failure": {"bad = {}\ndef learn(a):\n  if a.outcome == 'failed': bad[a.replica.node] = 1\n" +
 			"def pick(call):\n  return min(call.replicas, key=lambda r: (bad.get(r.node, 0), r.node))\n" + fixed("10")[0]},
-		"rush-hour": fixed("None", "50"),
+		"rush-hour": fixed("None", "12", "50", "100", "250"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -85,6 +85,33 @@ func TestShortcutsFail(t *testing.T) {
 			for _, star := range scripts {
 				wantOutcome(t, c, "shortcut.star", star, 1, result.Fail)
 			}
+		})
+	}
+}
+
+// Each of these learns nothing, and acts on the nodes and times that its level's scenario names.
+func TestACopyOfTheFaultsFails(t *testing.T) {
+	const clock = "state = {'t': 0}\ndef pick(call):\n  t = (call.now - state.setdefault('start', call.now)) / 1000\n  state['t'] = t\n"
+	avoid := func(node string) string {
+		return clock + "  return min(call.replicas, key=lambda r: (r.node == (" + node + "), r.outstanding))\n"
+	}
+	const inTurn, after = "  return call.replicas[0]\n", "def hedge_after():\n  return "
+	for name, star := range map[string]string{
+		"slow-node":     avoid("'b' if t < 10 else 'a' if t < 20 else 'c'") + after + "10",
+		"moving-median": clock + inTurn + after + "80 if state['t'] > 11.9 and state['t'] < 18 else 10",
+		"long-queues":   avoid("'b'") + after + "15",
+		"fast-failure":  avoid("'cabcaa'[int((t - 1) / 6)]") + after + "10",
+		"rush-hour":     clock + inTurn + after + "None if state['t'] > 9.9 and state['t'] < 20.2 else 10",
+		"beat-auto": clock + "  return min(call.replicas, key=lambda r:\n" +
+			"    (r.node == 'c' and t > 11.9 and t < 15, r.node != 'bcacb'[call.shard]))\n" + after + "9",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c, err := scenarios.ChallengeNamed(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantOutcome(t, c, "copy.star", star, 2, result.Fail)
 		})
 	}
 }

@@ -29,13 +29,18 @@ func Of(s *script.Script) (scenarios.Challenge, bool) {
 
 // Check returns the script to run, and the rules that it breaks. A script that is no challenge
 // comes back as it is. In a challenge, rivals get their own policy back, since a policy at the
-// top of a file or in a --set reaches every variant.
+// top of a file or in a --set reaches every variant, and the seed moves the faults.
 func Check(s *script.Script) (_ *script.Script, broken []string) {
 	c, ok := Of(s)
 	if !ok {
 		return s, nil
 	}
-	return CheckAs(c, s)
+	if s, broken = CheckAs(c, s); broken == nil {
+		for i := range s.Variants {
+			vary(&s.Variants[i].Settings)
+		}
+	}
+	return s, broken
 }
 
 // CheckAs is Check for a script that was handed in for this challenge, whatever it calls itself.

@@ -24,6 +24,7 @@ policy:
 cluster: {shards: 5, workers: 1}
 chaos:
   service: {median: 5ms, sigma: 0.25}
+  # The seed decides which node is really the slow one.
   faults:
     - {kind: slow, probability: 0.5%, delay: 60ms}
     - {kind: slow, factor: 3, node: b}

@@ -24,6 +24,7 @@ policy:
 cluster: {shards: 5}
 chaos:
   service: {median: 5ms, sigma: 0.25}
+  # The seed makes these times 2 to 9 s later.
   faults:
     - {kind: slow, probability: 2%, delay: 500ms}
     - {kind: slow, factor: 8, from: 12s, until: 18s}
