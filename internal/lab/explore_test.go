@@ -3,11 +3,15 @@ package lab_test
 import (
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/taillight/taillight/internal/clock"
 	"github.com/taillight/taillight/internal/lab"
 	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/internal/lab/script"
@@ -189,5 +193,27 @@ func TestIntervalsCoverTheLongRunValue(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestASweepReadsAFileOfLatenciesOnce(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "times.txt")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	reads := 0
+	s := mustLoad(t, "tour", script.Options{
+		Mode: script.Sim, Set: []string{"chaos.service={file: '" + file + "', unit: ms}"},
+		ReadLatencies: func(_, _, _ string) ([]clock.Duration, error) {
+			reads++
+			return []clock.Duration{clock.Duration(time.Millisecond)}, nil
+		},
+	})
+	sweep, err := lab.ParseSweep(s, "cluster.workers=1..10")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if times := sweep.Scripts()[9].Variants[0].Settings.Chaos.Service.Samples; reads != 1 || len(times) != 1 {
+		t.Errorf("the file was read %d times, and gave %v", reads, times)
 	}
 }

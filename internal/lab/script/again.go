@@ -1,22 +1,25 @@
 package script
 
 import (
+	"maps"
 	"slices"
-	"strings"
 )
 
 // Unchanged returns the script without the overrides that it was read with.
 func (s *Script) Unchanged() (*Script, error) {
-	o := s.Options
-	o.Set = nil
-	return Parse(s.File, strings.NewReader(s.Source), o)
+	return s.reread(nil)
 }
 
 // WithSet returns the script with one more override.
 func (s *Script) WithSet(set string) (*Script, error) {
+	return s.reread(append(slices.Clone(s.Options.Set), set))
+}
+
+// reread keeps the latencies that s has read. Their file may be large, or a pipe.
+func (s *Script) reread(set []string) (*Script, error) {
 	o := s.Options
-	o.Set = append(slices.Clone(o.Set), set)
-	return Parse(s.File, strings.NewReader(s.Source), o)
+	o.Set = set
+	return parse(s.File, s.Source, o, maps.Clone(s.samples))
 }
 
 // WithSeed returns the script with another seed.

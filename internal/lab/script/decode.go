@@ -121,10 +121,7 @@ func hint(item *node) string {
 }
 
 func (p *parser) decodeList(n *node, v reflect.Value, path string) {
-	items := n.items
-	if n.kind != list {
-		items = []*node{n} // a list of one, without its dash
-	}
+	items := itemsOf(n)
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
 		p.decodeValue(item, v.Index(i), joinPath(path, strconv.Itoa(i)))

@@ -76,10 +76,4 @@ func (p *parser) mistakes(variants int) error {
 	return ms
 }
 
-func choices[T ~string](words []T) string {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = string(word)
-	}
-	return "choose from " + strings.Join(texts, ", ")
-}
+func choices(words []string) string { return "choose from " + strings.Join(words, ", ") }

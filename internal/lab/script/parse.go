@@ -50,13 +50,16 @@ type parser struct {
 // Each variant is made of layers, the later over the earlier: the defaults, the script,
 // its section for the mode, the variant, and Options.Set.
 func Parse(file string, text io.Reader, o Options) (*Script, error) {
-	p := &parser{file: file, options: o, rejected: map[*node]bool{}, samples: map[latencySource][]clock.Duration{}}
-	p.options.Mode = cmp.Or(o.Mode, Live)
 	source, err := readText(text)
 	if err != nil {
 		return nil, Mistakes{{file, err.Error()}}
 	}
-	p.source = source
+	return parse(file, source, o, map[latencySource][]clock.Duration{})
+}
+
+func parse(file, source string, o Options, samples map[latencySource][]clock.Duration) (*Script, error) {
+	p := &parser{file: file, source: source, options: o, rejected: map[*node]bool{}, samples: samples}
+	p.options.Mode = cmp.Or(o.Mode, Live)
 	root := p.readLayers(source)
 	if root == nil {
 		return nil, p.mistakes(0)
@@ -66,7 +69,7 @@ func Parse(file string, text io.Reader, o Options) (*Script, error) {
 		return nil, err
 	}
 	s.Name, s.Source = strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), source
-	s.File, s.Options, s.Files = file, o, p.files
+	s.File, s.Options, s.Files, s.samples = file, o, p.files, samples
 	s.Title = cmp.Or(s.Title, s.Name)
 	return s, nil
 }

@@ -45,6 +45,8 @@ type Script struct {
 
 	Variants []Variant
 	Expect   []Expectation
+
+	samples map[latencySource][]clock.Duration
 }
 
 // Picture is a kind of chart.
