@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/taillight/taillight/internal/lab/browsertest"
 	"github.com/taillight/taillight/scenarios"
 )
 
@@ -22,7 +23,7 @@ import (
 type release struct{ course, binary string }
 
 func TestReleaseCourse(t *testing.T) {
-	findChromium(t)
+	browsertest.Chromium(t)
 	folder := t.TempDir()
 	r := release{course: filepath.Join(folder, "course.html"), binary: filepath.Join(folder, "taillight")}
 	if err := write(r.course); err != nil {
@@ -83,73 +84,73 @@ func (r release) expectGradePasses(t *testing.T, challenge, file string) {
 func (r release) testAStudentsHour(t *testing.T) {
 	const prediction = `<img src=x onerror="alert(1)"> 10%`
 	b := openBrowser(t)
-	b.act(chromedp.Navigate("file://" + r.course))
-	b.reads("#example .story", "^A hedge answered first")
+	b.Act(chromedp.Navigate("file://" + r.course))
+	b.Reads("#example .story", "^A hedge answered first")
 	b.fits()
 
-	b.press("#next", kb.Enter)
-	b.reads("#question", `\?`)
-	b.press("#run", kb.Enter)
-	b.reads("#mistakes", "prediction first")
-	if b.evaluate(`/63%|finding:/.test(document.body.innerText) || document.querySelector("#scenario").checkVisibility()`) != "false" {
+	b.Press("#next", kb.Enter)
+	b.Reads("#question", `\?`)
+	b.Press("#run", kb.Enter)
+	b.Reads("#mistakes", "prediction first")
+	if b.Evaluate(`/63%|finding:/.test(document.body.innerText) || document.querySelector("#scenario").checkVisibility()`) != "false" {
 		t.Error("the answer is shown before the prediction")
 	}
-	b.press("#prediction", prediction)
-	b.press("#run", kb.Enter)
-	b.reads("#headline", "63%")
-	b.reads("#predicted-text", "^<img src=x")
+	b.Press("#prediction", prediction)
+	b.Press("#run", kb.Enter)
+	b.Reads("#headline", "63%")
+	b.Reads("#predicted-text", "^<img src=x")
 	b.fits()
 	r.expectSameBytes(b, "tour")
 
-	b.press(`[href="#contents"]`, kb.Enter)
-	b.reads(`[href="#tour"]`, "done")
-	b.press(`[href="#stalls"]`, kb.Enter)
-	b.reads("#goal-list", "p99_ms")
-	b.press("#run", kb.Enter)
-	b.reads("#goal-checks .failed", "p99_ms")
+	b.Press(`[href="#contents"]`, kb.Enter)
+	b.Reads(`[href="#tour"]`, "done")
+	b.Press(`[href="#stalls"]`, kb.Enter)
+	b.Reads("#goal-list", "p99_ms")
+	b.Press("#run", kb.Enter)
+	b.Reads("#goal-checks .failed", "p99_ms")
 
 	b.paste("#script", "def hedge_after():")
-	b.press("#script", kb.Enter+"return 10ms") // the editor indents
-	b.press("#run", kb.Enter)
-	b.reads("#mistakes", "^Script, line 2: ")
-	b.press("#mistakes button", kb.Enter+kb.Backspace+kb.Backspace)
-	b.press("#run", kb.Enter)
-	b.reads("#headline", "^Passed")
-	b.press("#slowest summary", kb.Enter)
-	b.reads("#request-motion .story", "The request took")
+	b.Press("#script", kb.Enter+"return 10ms") // the editor indents
+	b.Press("#run", kb.Enter)
+	b.Reads("#mistakes", "^Script, line 2: ")
+	b.Press("#mistakes button", kb.Enter+kb.Backspace+kb.Backspace)
+	b.Press("#run", kb.Enter)
+	b.Reads("#headline", "^Passed")
+	b.Press("#slowest summary", kb.Enter)
+	b.Reads("#request-motion .story", "The request took")
 	b.fits()
 
-	b.press("#student", "Zoë ../Ng")
-	b.act(chromedp.Reload())
-	b.reads("#script", `^def hedge_after\(\):\n    return 10$`)
-	b.reads("#headline", "^Passed")
+	b.Press("#student", "Zoë ../Ng")
+	b.Act(chromedp.Reload())
+	b.Reads("#script", `^def hedge_after\(\):\n    return 10$`)
+	b.Reads("#headline", "^Passed")
 	r.expectGradePasses(t, "stalls", b.download("#download", "Zoë-Ng-stalls.yaml"))
 
-	b.evaluate(`location.hash = "tour"`)
-	b.reads("#predicted-text", "^<img src=x")
-	if fetched := b.evaluate(`performance.getEntriesByType("resource").map(e => e.name).filter(u => !u.startsWith("blob:"))`); fetched != "" {
+	b.Evaluate(`location.hash = "tour"`)
+	b.Reads("#predicted-text", "^<img src=x")
+	if fetched := b.Evaluate(`performance.getEntriesByType("resource").map(e => e.name).filter(u => !u.startsWith("blob:"))`); fetched != "" {
 		t.Errorf("the page fetched %s", fetched)
 	}
 }
 
 func (r release) testCancelAndChange(t *testing.T) {
 	b := openBrowser(t)
-	b.act(chromedp.Navigate("file://" + r.course + "#omission"))
-	b.reads("#question", `\?`)
-	b.press("#prediction", "all of them")
-	b.press("#run", kb.Enter)
-	b.reads("#predicted-text", "all of them")
+	b.Act(chromedp.Navigate("file://" + r.course + "#omission"))
+	b.Reads("#question", `\?`)
+	b.Press("#prediction", "all of them")
+	b.Press("#run", kb.Enter)
+	b.Reads("#predicted-text", "all of them")
 
 	b.paste("#changes", "load.requests=5000000")
-	b.press("#run", kb.Enter)
-	b.reads("#doing", "^Simulating")
-	b.press("#cancel", kb.Enter)
-	b.reads("#status", "cancelled")
+	b.Press("#run", kb.Enter)
+	b.Reads("#doing", "^Simulating")
+	b.Press("#cancel", kb.Enter)
+	b.Reads("#status", "cancelled")
 
-	b.press("#suggest", kb.Enter)
-	b.reads("#verdict-text", "Changed: ")
+	b.Press("#suggest", kb.Enter)
+	b.Reads("#verdict-text", "Changed: ")
 	var flags []string
-	for set := range strings.SplitSeq(b.evaluate(`document.querySelector("#changes").value`), "\n") {
+	for set := range strings.SplitSeq(b.Evaluate(`document.querySelector("#changes").value`), "\n") {
 		flags = append(flags, "--set", set)
 	}
 	r.expectSameBytes(b, "omission", flags...)
@@ -158,18 +159,18 @@ func (r release) testCancelAndChange(t *testing.T) {
 // testEveryChallenge enters each reference answer. It logs the times, which depend on the machine.
 func (r release) testEveryChallenge(t *testing.T) {
 	b := openBrowser(t)
-	b.act(chromedp.Navigate("file://" + r.course))
+	b.Act(chromedp.Navigate("file://" + r.course))
 	for _, c := range scenarios.Challenges() {
-		b.evaluate(`location.hash = "` + c.Name + `"`)
-		b.reads("#place", ": "+c.Name+"$")
+		b.Evaluate(`location.hash = "` + c.Name + `"`)
+		b.Reads("#place", ": "+c.Name+"$")
 		editor, text := "#policy", strings.ReplaceAll(strings.TrimPrefix(c.Answer, "policy:"), "\n  ", "\n")
 		if _, script, ok := strings.Cut(c.Answer, "script: |"); ok {
 			editor, text = "#script", strings.ReplaceAll(script, "\n    ", "\n")
 		}
 		b.paste(editor, text)
 		began := time.Now()
-		b.press("#run", kb.Enter)
-		b.reads("#status", "^Your policy passed")
+		b.Press("#run", kb.Enter)
+		b.Reads("#status", "^Your policy passed")
 		t.Logf("%s took %.1f s", c.Name, time.Since(began).Seconds())
 		b.fits()
 		answer := b.download("#download", "answer-"+c.Name+".yaml")

@@ -25,6 +25,8 @@ type frame struct {
 	Blocked bool              `json:"blocked"`
 	Notice  string            `json:"notice"`
 	Knobs   map[string]string `json:"knobs"`
+	// BadTail says that the p99 is slow, which the page shows in red.
+	BadTail bool `json:"badTail"`
 	// Texts and Charts go into the elements with these ids.
 	Texts  map[string]string        `json:"texts"`
 	Charts map[string]template.HTML `json:"charts"`
@@ -65,7 +67,7 @@ func (c *Console) frame() *frame {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	v := b.figures(cost)
-	f.Texts = texts(c.knobs, v, f.Running)
+	f.Texts, f.BadTail = texts(c.knobs, v, f.Running), v != nil && (v.P99 == nil || v.P99.Duration() > slowAbove)
 	f.Charts = map[string]template.HTML{"history": b.history(), "amplification": b.amplification(c.knobs)}
 	f.Nodes, f.Texts["request"] = b.replicas(c.knobs, status.NodesUp)
 	for _, r := range slices.Backward(lastOf(b.slow, shownSlow)) {

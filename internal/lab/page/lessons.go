@@ -160,7 +160,7 @@ func (l *lessonRun) view() *lessonView {
 	case l.err != nil:
 		view.Text = "It could not run: " + l.err.Error()
 	default:
-		view.Text, view.Report = done+" · "+report.Headline(l.script, l.run), l.reportPath()
+		view.Text, view.Report = done+" · "+report.Summarise(l.script, l.run).Headline, l.reportPath()
 	}
 	return view
 }

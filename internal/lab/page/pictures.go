@@ -26,7 +26,7 @@ func (b *board) history() template.HTML {
 		Y:    chart.Axis{Scale: chart.Log, Unit: chart.Time, Cover: []float64{2, 1000}},
 		Size: panelSize, Rules: []chart.Rule{},
 	}
-	p50, p99 := chart.Series{Name: "p50", Look: chart.Blue}, chart.Series{Name: "p99", Look: chart.Red}
+	p50, p99 := chart.Series{Name: "p50", Look: chart.Blue}, chart.Series{Name: "p99", Look: chart.Violet}
 	for i, s := range b.seconds {
 		ago := float64(len(b.seconds) - 1 - i)
 		p50.Points = append(p50.Points, chart.Point{X: ago, Y: report.OrGap(s.p50)})

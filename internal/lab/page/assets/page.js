@@ -182,6 +182,7 @@ for (const button of all("[data-mode]")) {
 
 function show(frame) {
   document.body.classList.toggle("running", frame.running);
+  document.body.classList.toggle("bad-tail", frame.badTail);
   setText($("load"), frame.running ? "Stop load" : "Start load");
   setUsable($("load"), !frame.blocked);
   setText($("notice"), Date.now() < complaint.until ? complaint.text : frame.notice);
