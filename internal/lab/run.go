@@ -151,7 +151,8 @@ func (e Target) measure(ctx context.Context, v script.Variant, output func(strin
 	t := &Trial{Settings: v.Settings, Schedule: load.NewSchedule(v.Load, seed), Blocks: blocks}
 	t.Recorder = result.NewRecorder(result.Plan{
 		Name: v.Name, Cluster: *cluster, Rate: load.MeanRate(v.Load), Duration: load.Duration(v.Load), Slow: v.Slow.Std(), Visit: v.Visit,
-		Patience: v.Settings.Policy.Patience(v.Settings.Policy.Deadline.Std()), Scripted: scripted(&v),
+		Patience: v.Settings.Policy.Patience(v.Settings.Policy.Deadline.Std()), StageTimeout: v.Settings.Policy.StageTimeout.Std(),
+		Scripted: scripted(&v),
 	})
 	ended := 0
 	t.Record = func(sample *result.Sample) {

@@ -74,6 +74,7 @@ func (bs *Blocks) Encode() {
 // Settle completes a sample with its answer.
 func (b *Block) Settle(s *result.Sample, r *verdict.Result) {
 	s.Answered, s.Missing, s.Flagged, s.Wrong = true, len(r.Shards.Missing), len(r.Findings) > 0, !b.Right(r)
+	s.TimedOut = slices.ContainsFunc(r.Shards.Missing, func(m verdict.Missing) bool { return m.Cause == verdict.CauseDeadline })
 	if r.Timing != nil {
 		s.Timing = *r.Timing
 	}

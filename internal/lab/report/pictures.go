@@ -125,7 +125,7 @@ func (r *reporter) percentiles() []Figure {
 		caption += fmt.Sprintf(" A line is pale where fewer than %d requests lie beyond it.", result.MinBeyond)
 	}
 	if cut {
-		caption += " A line is dotted where a deadline cut the wait off: those answers are partial, not fast."
+		caption += " A line is dotted where a deadline or a timeout cut the wait off: those answers are partial, not fast."
 	}
 	if stops {
 		caption += " A line stops where the requests with no answer begin."
@@ -141,7 +141,7 @@ func (r *reporter) timeline() []Figure {
 	for i, v := range r.run.Variants {
 		if slices.ContainsFunc(v.Timeline, func(s result.Slice) bool { return OrGap(s.P99) >= OrGap(v.CutOff) }) {
 			lines.Series[i].Name += " (cut off)"
-			figures[0].Caption += fmt.Sprintf(" At %s a deadline cuts %s off, so its answers there are partial.", chart.Time(OrGap(v.CutOff)), v.Name)
+			figures[0].Caption += fmt.Sprintf(" From %s on, %s is cut off, so its answers there are partial.", chart.Time(OrGap(v.CutOff)), v.Name)
 		}
 	}
 	if slices.ContainsFunc(lines.Series, func(s chart.Series) bool {

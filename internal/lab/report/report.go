@@ -47,12 +47,6 @@ func On(s *script.Script, run *result.Run, command string) *Page {
 	return page
 }
 
-// Lead returns the picture that the report on a run leads with.
-func Lead(s *script.Script, run *result.Run) Figure {
-	leading, _ := (&reporter{script: s, run: run}).figures()
-	return leading[0]
-}
-
 type reporter struct {
 	script *script.Script
 	run    *result.Run

@@ -52,6 +52,11 @@ func simulate(t *testing.T, source string) (*script.Script, *result.Run) {
 	return s, run
 }
 
+// lead returns the picture that a report begins with.
+func lead(s *script.Script, run *result.Run) report.Figure {
+	return report.On(s, run, "").Sections[0].Figures[0]
+}
+
 // document is a report as a browser reads it.
 type document struct {
 	source string
@@ -136,7 +141,7 @@ func TestTheFindingIsClaimedOnlyByARunThatBearsItOut(t *testing.T) {
 	}
 	s, late := simulate(t, stalls)
 	late.Outcome = result.Inconclusive
-	if got := report.Headline(s, late); got != "Inconclusive: this run could not keep its schedule" {
+	if got := report.Summarise(s, late).Headline; got != "Inconclusive: this run could not keep its schedule" {
 		t.Errorf("a late run has the headline %q", got)
 	}
 }
@@ -170,7 +175,7 @@ func TestPartialAnswersDoNotLookLikeAWin(t *testing.T) {
 	if p95, missed := cellOf(t, summary, 2, "p95"), cellOf(t, summary, 2, "slow or incomplete"); p95.Below != "cut off" || !missed.Bad {
 		t.Errorf("the p95 is %+v and the share that missed is %+v", p95, missed)
 	}
-	lines, _ := report.Lead(s, run).Chart.(chart.Lines)
+	lines, _ := lead(s, run).Chart.(chart.Lines)
 	var drawn []string
 	for _, series := range lines.Series {
 		if series.Name != "" {
@@ -191,6 +196,34 @@ func TestACutOffIsMarkedOverSeveralSeeds(t *testing.T) {
 	}
 }
 
+func TestAStageTimeoutCutsOff(t *testing.T) {
+	s, run := explore(t, stalls, lab.Exploration{}, "", "policy.stage_timeout=50ms")
+	summary := report.Summarise(s, run)
+	if p95, p50 := cellOf(t, summary, 0, "p95"), cellOf(t, summary, 0, "p50"); p95.Below != "cut off" || p50.Below == "cut off" {
+		t.Errorf("the p95 is %+v and the p50 is %+v", p95, p50)
+	}
+
+	// Behind a queue, most answers that take longer than one stage's timeout are complete.
+	s, run = simulate(t, `
+cluster: {shards: 1, workers: 2}
+chaos: {service: {median: 60ms, sigma: 0.4}}
+policy: {deadline: 10s, stage_timeout: 90ms}
+load: {rate: 90, requests: 5000}`)
+	summary = report.Summarise(s, run)
+	if p99, p50 := cellOf(t, summary, 0, "p99"), cellOf(t, summary, 0, "p50"); p99.Below != "cut off" || p50.Below == "cut off" {
+		t.Errorf("with a queue, the p99 is %+v and the p50 is %+v", p99, p50)
+	}
+}
+
+func TestANullMedianKeepsItsRange(t *testing.T) {
+	s, run := explore(t, stalls, lab.Exploration{Seeds: 3}, "")
+	run.Seeds[0].Variants[0].P99, run.Seeds[1].Variants[0].P99, run.Seeds[2].Variants[0].P99 = nil, nil, new(result.Millis(12))
+	run.SetSeeds(run.Seeds)
+	if p99 := cellOf(t, report.Summarise(s, run), 0, "p99"); p99.Text != "–" || p99.Below != "≥ 12.0" {
+		t.Errorf("the p99 is %+v", p99)
+	}
+}
+
 // At 1,650 shards the predicted share rounds to nearly 1, and tells nothing of the calls.
 func TestOneKindOfCallHasOneTheoryCurve(t *testing.T) {
 	s, run := simulate(t, `
@@ -199,7 +232,7 @@ chaos: {service: 5ms, faults: [{kind: slow, probability: 1%, delay: 1s}]}
 policy: {deadline: 3s}
 load: {rate: 10, requests: 5, warmup: 0}
 variants: [{name: some, cluster: {shards: 100}}, {name: many, cluster: {shards: 1650}}, {name: all, cluster: {shards: 4000}}]`)
-	lines, _ := report.Lead(s, run).Chart.(chart.Lines)
+	lines, _ := lead(s, run).Chart.(chart.Lines)
 	var curves []string
 	for _, series := range lines.Series {
 		if series.Form == chart.Formula {
@@ -213,7 +246,7 @@ variants: [{name: some, cluster: {shards: 100}}, {name: many, cluster: {shards: 
 
 func TestASweepDrawsItsSettingOnTheHorizontalAxis(t *testing.T) {
 	s, run := explore(t, stalls, lab.Exploration{}, "variants.hedged.policy.hedge.after=10ms..0.03s:10ms")
-	lines, _ := report.Lead(s, run).Chart.(chart.Lines)
+	lines, _ := lead(s, run).Chart.(chart.Lines)
 	i := slices.IndexFunc(lines.Series, func(s chart.Series) bool { return s.Name == "hedged" })
 	for k, point := range lines.Series[i].Points {
 		if want := (chart.Point{X: 10 * float64(k+1), Y: float64(*run.Sweep.Points[k].Variants[1].P99)}); point != want || point.Y < point.X {
@@ -306,11 +339,11 @@ func TestAWideTableIsSplitAndLosesNoFigure(t *testing.T) {
 func TestRemediesAreComparedWithinOneSituation(t *testing.T) {
 	s, run := simulate(t, strings.Replace(stalls, "expect:", "  - name: narrow\n    cluster: {shards: 1}\nexpect:", 1))
 	s.Picture = script.Tradeoff
-	if _, bars := report.Lead(s, run).Chart.(chart.Bars); !bars {
+	if _, bars := lead(s, run).Chart.(chart.Bars); !bars {
 		t.Error("variants on different clusters share a chart of cost against benefit")
 	}
 	s.Variants, run.Variants = s.Variants[:2], run.Variants[:2]
-	lines, _ := report.Lead(s, run).Chart.(chart.Lines)
+	lines, _ := lead(s, run).Chart.(chart.Lines)
 	hedged := run.Variants[1]
 	if want := (chart.Point{X: hedged.ExtraCalls, Y: float64(*hedged.P99)}); len(lines.Series) != 2 || lines.Series[1].Points[0] != want {
 		t.Errorf("the chart has %v, want the second at %v", lines.Series, want)

@@ -34,8 +34,9 @@ type Summary struct {
 
 // Check is one expectation, and how it fared.
 type Check struct {
-	Status      Status
-	Expect, Saw string
+	Status Status `json:"status"`
+	Expect string `json:"expect"`
+	Saw    string `json:"saw"`
 }
 
 // Status is how an expectation fared.
@@ -55,9 +56,6 @@ const QuestionHeading = "The question"
 func Summarise(s *script.Script, run *result.Run) Summary {
 	return (&reporter{script: s, run: run}).summary(false)
 }
-
-// Headline returns that of the run's Summary.
-func Headline(s *script.Script, run *result.Run) string { return Summarise(s, run).Headline }
 
 // summary's tables have more columns if they are full.
 func (r *reporter) summary(full bool) Summary {

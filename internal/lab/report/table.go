@@ -110,7 +110,7 @@ func (r *reporter) table(first string, rows []row, fields []string, plain bool) 
 func cell(v *result.Variant, field string) Cell {
 	value, ok := v.Typical(field)
 	if !ok {
-		return Cell{Text: null}
+		return Cell{Text: null, Below: v.FormatInterval(field)} // some seeds may have the figure
 	}
 	c := Cell{Text: result.FormatAs(field, value), Below: v.FormatInterval(field)}
 	switch {
@@ -174,7 +174,7 @@ func (r *reporter) notes(rows []row, fields []string) []string {
 	note(r.run.Seeds != nil, fmt.Sprintf("Each figure is the median of %d seeds, with the lowest and the highest below it.", len(r.run.Seeds)))
 	note(r.run.Seeds == nil && anyCell(func(v *result.Variant, field string) bool { return v.FormatInterval(field) != "" }), result.IntervalNote)
 	note(slices.Contains(fields, "predicted_slow_share"), "Theory is 1 − (1 − q)^N, with the range in which 999 runs of 1,000 would fall.")
-	note(anyCell(isCutOff), "Cut off means that a deadline ended the wait, so this is the time of a partial answer.")
+	note(anyCell(isCutOff), "Cut off means that a deadline or a timeout ended the wait, so this is the time of a partial answer.")
 	note(slices.Contains(fields, "extra_work"), "Extra starts (extra_work) counts each extra attempt that a worker began, "+
 		"even if it was soon cancelled. Busy time (busy_ms) is the workers' time for each call.")
 	note(anyRow(rows, func(v row) bool { return v.Unreturned > 0 }) && slices.Contains(fields, "extra_work"), "Both lack some attempts, which never returned.")

@@ -46,7 +46,8 @@ type Sample struct {
 	// Unsent requests never left, because the generator could not send them. They count as late.
 	Unsent   bool
 	Answered bool
-	Missing  int // shards
+	Missing  int  // shards
+	TimedOut bool // one of those ran out of time
 	Timing   verdict.Timing
 	// Planted says that its block has a finding, and Flagged that something was found.
 	Planted, Flagged, Wrong bool
@@ -65,8 +66,8 @@ type Plan struct {
 	Duration time.Duration // roughly, warm-up included
 	Slow     time.Duration
 	Visit    int
-	// Patience is how long the aggregator waits for a shard.
-	Patience time.Duration
+	// Patience is how long the aggregator waits for a shard, and StageTimeout how long a replica allows for each stage.
+	Patience, StageTimeout time.Duration
 	// Scripted says that the load or the faults change at set times. Such a run is no
 	// sample of a longer one, so its figures get no intervals.
 	Scripted bool
@@ -82,13 +83,13 @@ type Recorder struct {
 	slices                              []*slice
 	slowest                             []Sample
 	batches                             batches
+	cutOffs                             cutOffs
 
 	visits     *Latencies // the slowest request of each
 	openVisits map[uint64]*visit
 
 	firstSent, lastSent, lastEnded        time.Duration
 	late, slow, missed, complete, partial int
-	cutOff                                *Millis
 	shardsAnswered                        int64
 	planted, slipped, wrong               int
 }
@@ -111,6 +112,7 @@ func NewRecorder(plan Plan) *Recorder {
 		plan: plan, client: fine(), server: fine(), visits: fine(),
 		hold: fine(), queue: fine(), work: fine(), network: fine(), missing: fine(),
 		nodes: map[string]*Latencies{}, openVisits: map[uint64]*visit{}, firstSent: longest,
+		cutOffs: cutOffs{patience: plan.Patience, stageTimeout: plan.StageTimeout},
 	}
 }
 
@@ -152,9 +154,7 @@ func (r *Recorder) Add(s *Sample) {
 	r.planted += count(s.Planted)
 	r.slipped += count(s.Planted && s.Missing > 0 && !s.Flagged)
 	r.addStages(s)
-	if s.Missing > 0 && r.plan.Patience > 0 && s.Timing.Elapsed >= verdict.InMillis(r.plan.Patience) {
-		r.cutOff = new(verdict.InMillis(r.plan.Patience))
-	}
+	r.cutOffs.add(s)
 
 	if s.Timeline != nil && s.Latency() > r.TraceAbove() {
 		r.slowest = append(r.slowest, *s)
@@ -263,7 +263,7 @@ func (r *Recorder) figures(cost engine.Tally) Figures {
 
 		Mean: c.Mean(), P50: c.Percentile(50), P95: c.Percentile(95), P99: c.Percentile(99), P999: c.Percentile(99.9),
 		Max: c.Percentile(100), AnsweredP99: c.AnsweredPercentile(99),
-		Slow: verdict.InMillis(r.plan.Slow), SlowShare: ratio(r.slow, n), MissedShare: ratio(r.missed, n), CutOff: r.cutOff,
+		Slow: verdict.InMillis(r.plan.Slow), SlowShare: ratio(r.slow, n), MissedShare: ratio(r.missed, n), CutOff: r.cutOffs.from(),
 
 		ExtraCalls: ratio(float64(cost.ExtraCalls()), calls), ExtraWork: ratio(float64(cost.ExtraStarts), calls),
 		HedgesWon: ratio(float64(cost.HedgesWon), calls), HedgesWithheld: ratio(float64(cost.HedgesWithheld), calls),

@@ -140,7 +140,7 @@ type Figures struct {
 	CompleteShare float64 `json:"complete_share"`
 	PartialShare  float64 `json:"partial_share"`
 	FailedShare   float64 `json:"failed_share"`
-	// CutOff is the latency from which answers are partial because a deadline ended the wait.
+	// CutOff is the latency from which answers are partial because a deadline, or a stage's timeout, ended the wait.
 	CutOff *Millis `json:"cut_off_ms"`
 	// ShardShare of all shards asked gave an answer.
 	ShardShare float64 `json:"shard_share"`

@@ -1,4 +1,4 @@
-title: The same, on servers that ignore a cancel
+title: 2% of calls are 40 times the work, on 2 workers that are 70% busy and ignore a cancel
 cluster: {shards: 1, workers: 2}
 chaos:
   service: {median: 5ms, sigma: 0.25}

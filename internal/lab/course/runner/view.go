@@ -23,21 +23,14 @@ type View struct {
 	Origin   string `json:"origin"`
 	Headline string `json:"headline"`
 	// Text follows the Headline. It leaves out the reasons that Checks give.
-	Text   template.HTML `json:"text"`
-	Checks []Check       `json:"checks"`
+	Text   template.HTML  `json:"text"`
+	Checks []report.Check `json:"checks"`
 	// Report is a whole HTML file with the report's charts, tables and explanation.
 	Report string `json:"report"`
 	// Slowest has each variant's slowest requests.
 	Slowest []Request `json:"slowest"`
 	// Result is the file that `taillight run --sim --json` writes.
 	Result string `json:"result"`
-}
-
-// Check is one expectation, and how it fared: held, changed or failed.
-type Check struct {
-	Status report.Status `json:"status"`
-	Expect string        `json:"expect"`
-	Saw    string        `json:"saw"`
 }
 
 // Request is one request for the page to play.
@@ -55,7 +48,7 @@ func (j Job) view(s *script.Script, run *result.Run) (*View, error) {
 	summary := report.Summarise(s, shown)
 	v := &View{
 		Passed: run.Outcome == result.Pass, Warning: summary.Warning, Origin: summary.Origin, Headline: summary.Headline,
-		Checks: []Check{}, Slowest: []Request{},
+		Checks: []report.Check{}, Slowest: []Request{},
 	}
 	for _, text := range summary.Text {
 		// A challenge's note is about live runs.
@@ -64,7 +57,8 @@ func (j Job) view(s *script.Script, run *result.Run) (*View, error) {
 		}
 	}
 	for _, check := range summary.Checks {
-		v.Checks = append(v.Checks, Check{check.Status, check.Expect, inPercent(check.Saw)})
+		check.Saw = inPercent(check.Saw)
+		v.Checks = append(v.Checks, check)
 	}
 	for _, variant := range run.Variants {
 		for _, trace := range variant.Slowest {

@@ -1,0 +1,48 @@
+package result
+
+import (
+	"time"
+
+	"github.com/taillight/taillight/internal/verdict"
+)
+
+// cutOffSteps divide the time from one stage's timeout to that of both stages.
+const cutOffSteps = 20
+
+// cutOffs finds the latency from which answers are partial because time ran out.
+//
+// A deadline ends every wait at the same time. A timeout for each stage ends a wait at any time
+// from one timeout on, and other answers that take as long are complete. So it counts as a
+// cut-off from the first time at which it ended most waits, and most of the longer ones.
+type cutOffs struct {
+	patience, stageTimeout time.Duration
+
+	atDeadline bool
+	// lead is how many more answers of each step timed out than did not.
+	lead [cutOffSteps + 1]int
+}
+
+func (c *cutOffs) add(s *Sample) {
+	elapsed := s.Timing.Elapsed.Duration()
+	switch {
+	case s.Missing > 0 && c.patience > 0 && s.Timing.Elapsed >= verdict.InMillis(c.patience):
+		c.atDeadline = true
+	case c.stageTimeout > 0 && elapsed >= c.stageTimeout:
+		step := min(cutOffSteps, cutOffSteps*(elapsed-c.stageTimeout)/c.stageTimeout)
+		c.lead[step] += count(s.TimedOut) - count(!s.TimedOut)
+	}
+}
+
+// from returns nil if nothing was cut off.
+func (c *cutOffs) from() (latency *Millis) {
+	if c.atDeadline {
+		latency = new(verdict.InMillis(c.patience))
+	}
+	for step, longer := cutOffSteps, 0; step >= 0; step-- {
+		at := verdict.InMillis(c.stageTimeout + c.stageTimeout*time.Duration(step)/cutOffSteps)
+		if longer += c.lead[step]; c.lead[step] > 0 && longer > 0 && (latency == nil || at < *latency) {
+			latency = &at
+		}
+	}
+	return latency
+}
