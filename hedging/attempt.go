@@ -31,6 +31,7 @@ type attempt[R, T any] struct {
 
 // run makes an attempt, and hands its result on. It reports whether it saw the request finish.
 // It is given f.wake, because the flight may be in use again as soon as the result is handed on.
+// On the caller's own goroutine there is nobody to wake, and wake is nil.
 func (f *flight[R, T]) run(a *attempt[R, T], wake chan<- struct{}) (finished bool) {
 	a.panicked = true
 	defer func() {
@@ -38,10 +39,8 @@ func (f *flight[R, T]) run(a *attempt[R, T], wake chan<- struct{}) (finished boo
 			a.err, a.outcome = &PanicError{Value: recover(), Stack: debug.Stack()}, policy.Failed
 		}
 		a.returned = f.hedger.now()
-		if taken, first := f.inbox.put(a); !taken {
+		if wake == nil || !f.inbox.put(a, wake) {
 			finished = f.settle(a, false)
-		} else if first {
-			signal(wake)
 		}
 	}()
 	if replica := memberOf[R](a.sent.Node()).value; f.call.Send == nil {

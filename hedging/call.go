@@ -133,7 +133,7 @@ func (c Call[R, T]) Open(ctx context.Context, hedger *Hedger[R]) (value T, relea
 	case !c.Inline:
 		s.start()
 		s.wait()
-	case !s.run(&state.first, s.wake):
+	case !s.run(&state.first, nil):
 		s.wait()
 	}
 

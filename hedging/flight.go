@@ -37,10 +37,11 @@ type inbox[R, T any] struct {
 	head, tail *attempt[R, T]
 }
 
-// put reports whether the inbox took the attempt, and whether that is the only one in it.
-func (b *inbox[R, T]) put(a *attempt[R, T]) (taken, first bool) {
+// put reports whether the inbox took the attempt. If it was empty, its owner is woken.
+func (b *inbox[R, T]) put(a *attempt[R, T], wake chan<- struct{}) bool {
 	b.mu.Lock()
-	if taken, first = b.open, b.head == nil; taken {
+	taken, first := b.open, b.head == nil
+	if taken {
 		if first {
 			b.head = a
 		} else {
@@ -49,7 +50,10 @@ func (b *inbox[R, T]) put(a *attempt[R, T]) (taken, first bool) {
 		b.tail = a
 	}
 	b.mu.Unlock()
-	return taken, first
+	if taken && first {
+		signal(wake)
+	}
+	return taken
 }
 
 // take empties the inbox, and leaves it open or closed.

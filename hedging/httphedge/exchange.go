@@ -17,8 +17,7 @@ import (
 	"github.com/taillight/taillight/hedging/policy"
 )
 
-// exchange makes the attempts of one request. It has room for the first result,
-// so that a request which is not late costs few allocations.
+// exchange makes the attempts of one request.
 type exchange struct {
 	transport *Transport
 	addressed *endpoint // nil behind a load balancer
@@ -29,18 +28,17 @@ type exchange struct {
 
 	// A hedge can start just as RoundTrip returns, and the request is then the
 	// caller's again. So it is read only under mu, and is nil afterwards.
-	mu       sync.Mutex
+	mu       *sync.Mutex // its ticket's
 	req      *http.Request
 	latest   passage
 	failures *result // heads a list of those whose body is kept
 
 	first result
-	body  winningBody
 }
 
 // result is what came of one attempt.
 type result struct {
-	url     *url.URL
+	url     *url.URL // the attempt's own copy
 	to      *endpoint
 	resp    *http.Response
 	ruling  hedging.Ruling
@@ -56,11 +54,8 @@ func discard(r *result) {
 	}
 }
 
-func (x *exchange) send(ctx context.Context, attempt hedging.Attempt[*replica]) (*result, error) {
-	t, r := x.transport, &x.first
-	if attempt.Number > 0 {
-		r = new(result)
-	}
+func (x *exchange) send(ctx context.Context, attempt hedging.Attempt[*replica], r *result) (*result, error) {
+	t := x.transport
 	var write *connecting
 	if x.once {
 		write = new(connecting)
@@ -68,7 +63,7 @@ func (x *exchange) send(ctx context.Context, attempt hedging.Attempt[*replica]) 
 	}
 	req, way, err := x.prepare(ctx, r, attempt)
 	if err != nil {
-		r.ruling = hedging.Ruling{Dropped: errors.Is(err, errDecided), Busy: true, Last: true} // the replica is not at fault
+		r.ruling = unsent(err)
 		return r, err
 	}
 	var began time.Time
@@ -106,6 +101,11 @@ var (
 	errSpent   = errors.New("httphedge: the request body cannot be sent again")
 )
 
+// unsent is the ruling on an attempt that could not be sent. Its replica is not at fault.
+func unsent(cause error) hedging.Ruling {
+	return hedging.Ruling{Dropped: errors.Is(cause, errDecided), Busy: true, Last: true}
+}
+
 // prepare gives each attempt its own header, URL and body, because middleware
 // below us often writes to them, whatever the contract says.
 func (x *exchange) prepare(ctx context.Context, r *result, attempt hedging.Attempt[*replica]) (req *http.Request, way passage, err error) {
@@ -117,11 +117,7 @@ func (x *exchange) prepare(ctx context.Context, r *result, attempt hedging.Attem
 	if attempt.Replica != nil && x.addressed != nil { // the first list may have come after this request
 		r.to = attempt.Replica.Load()
 	}
-	both := &struct { // one allocation
-		req http.Request
-		url url.URL
-	}{*x.req.WithContext(x.freeConnection(ctx, r.to)), *x.req.URL}
-	req, r.url = &both.req, &both.url
+	req, *r.url = x.req.WithContext(x.freeConnection(ctx, r.to)), *x.req.URL
 	if req.URL, req.Header = r.url, req.Header.Clone(); req.Header == nil {
 		req.Header = http.Header{}
 	}
@@ -245,10 +241,8 @@ func (t *Transport) racedBytes(resp *http.Response) int64 {
 	return limit
 }
 
-// end hands the request back. A RoundTripper closes its body even if nothing was sent.
+// end hands the request back, and needs the lock. A RoundTripper closes the body even if nothing was sent.
 func (x *exchange) end() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
 	if !x.sent && hasBody(x.req) {
 		x.req.Body.Close()
 	} else if x.lent != nil {
@@ -258,7 +252,7 @@ func (x *exchange) end() {
 }
 
 // deliver returns the chosen response to the caller, who made req.
-func (x *exchange) deliver(r *result, req *http.Request, release context.CancelFunc) *http.Response {
+func (x *exchange) deliver(r *result, req *http.Request, body *winningBody, release context.CancelFunc) *http.Response {
 	resp := r.resp
 	if r.to != nil {
 		r.to.disguise(resp, r.url, req, x.addressed)
@@ -268,7 +262,7 @@ func (x *exchange) deliver(r *result, req *http.Request, release context.CancelF
 		release()
 		return resp
 	}
-	x.body = winningBody{resp.Body, release}
-	resp.Body = &x.body
+	*body = winningBody{resp.Body, release}
+	resp.Body = body
 	return resp
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/taillight/taillight/hedging"
@@ -32,8 +33,9 @@ const maxKnownServers = 4096
 // they read them, or to tied copies. So a third party learns nothing of the caller's deadline or
 // of its hedges, and gets a signed request as it was signed. The zero value is ready.
 type protocol struct {
-	mu    sync.RWMutex
-	known map[schemeAndHost]bool
+	anyKnown atomic.Bool
+	mu       sync.RWMutex
+	known    map[schemeAndHost]bool
 }
 
 type schemeAndHost struct{ scheme, host string }
@@ -45,9 +47,7 @@ func (p *protocol) roundTrip(base http.RoundTripper, req *http.Request, role pol
 		return base.RoundTrip(req)
 	}
 	server := schemeAndHost{req.URL.Scheme, req.URL.Host}
-	p.mu.RLock()
-	known := p.known[server]
-	p.mu.RUnlock()
+	known := p.knows(server)
 
 	// A tie that a proxy's own client sent names a twin of the proxy, so it goes no further.
 	if stamps := known || tie != 0; stamps || req.Header[tieHeader] != nil {
@@ -73,6 +73,15 @@ func (p *protocol) roundTrip(base http.RoundTripper, req *http.Request, role pol
 	return resp, nil
 }
 
+func (p *protocol) knows(server schemeAndHost) bool {
+	if !p.anyKnown.Load() {
+		return false
+	}
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.known[server]
+}
+
 func (p *protocol) learn(server schemeAndHost, reads bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -80,6 +89,7 @@ func (p *protocol) learn(server schemeAndHost, reads bool) {
 		p.known = map[schemeAndHost]bool{}
 	}
 	p.known[server] = reads
+	p.anyKnown.Store(true)
 }
 
 // stampHeaders keeps a shorter timeout, or the role of a hedge, that came through a proxy.

@@ -117,7 +117,7 @@ func New(base http.RoundTripper, settings Settings) (*Transport, error) {
 }
 
 // RoundTrip implements http.RoundTripper.
-func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *Transport) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	if req.URL == nil {
 		return t.connections.base.RoundTrip(req)
 	}
@@ -133,8 +133,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return t.sendAsAddressed(req, addressed)
 	}
 
-	x := &exchange{transport: t, addressed: addressed, req: req, once: !repeatable}
-	defer x.end()
+	x := spareExchanges.Get().(*exchange)
+	k := &ticket{x: x}
+	x.transport, x.addressed, x.req, x.once, x.mu = t, addressed, req, !repeatable, &k.mu
+	defer func() { k.end(resp != nil) }()
 	if x.once && hasBody(req) {
 		x.lent = &lentBody{body: req.Body}
 	}
@@ -144,7 +146,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		x.kind = t.routes.of(req, addressed)
 	}
 	chosen, release, err := hedging.Call[*replica, *result]{
-		Kind: x.kind, Send: x.send, Judge: rulingOf, Discard: discard, Inline: true, Serial: x.once,
+		Kind: x.kind, Send: k.send, Judge: rulingOf, Discard: discard, Inline: true, Serial: x.once,
 	}.Open(req.Context(), t.hedger)
 	if err != nil {
 		release()
@@ -153,7 +155,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	return x.deliver(chosen, req, release), nil
+	return x.deliver(chosen, req, &k.body, release), nil
 }
 
 // sendAsAddressed sends a request once. If that is to a replica, it adds what is the replica's own.
