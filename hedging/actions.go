@@ -68,7 +68,7 @@ func (f *flight[R, T]) ended(call *engine.Call) {
 	if f.arrived != nil {
 		f.arrived = append(f.arrived, int(call.Index))
 	}
-	if f.arrived != nil || f.request.Finished() {
+	if f.arrived != nil || f.request.Finished() && !f.awake {
 		signal(f.wake)
 	}
 }

@@ -40,13 +40,16 @@ func (f *flight[R, T]) run(a *attempt[R, T], wake chan<- struct{}) (finished boo
 		}
 		a.returned = f.hedger.now()
 		if wake == nil || !f.inbox.put(a, wake) {
-			finished = f.settle(a, false)
+			finished = f.settle(news[R, T]{returned: a, byCaller: wake == nil})
 		}
 	}()
-	if replica := memberOf[R](a.sent.Node()).value; f.call.Send == nil {
-		a.value, a.err = f.call.Attempt(a.ctx, replica, int(a.sent.Number))
-	} else {
+	switch replica := memberOf[R](a.sent.Node()).value; {
+	case f.call.plain != nil:
+		a.value, a.err = f.call.plain(a.ctx, replica)
+	case f.call.Send != nil:
 		a.value, a.err = f.call.Send(a.ctx, f.describe(a.sent, replica))
+	default:
+		a.value, a.err = f.call.Attempt(a.ctx, replica, int(a.sent.Number))
 	}
 	ruling := Ruling{Failed: a.err != nil}
 	if f.call.Judge != nil {

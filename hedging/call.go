@@ -22,10 +22,7 @@ import (
 //
 // Use a Call where an error can be the answer, or a result must be closed.
 func Do[R, T any](ctx context.Context, hedger *Hedger[R], kind string, attempt func(context.Context, R) (T, error)) (T, error) {
-	return Call[R, T]{
-		Kind:    kind,
-		Attempt: func(ctx context.Context, replica R, _ int) (T, error) { return attempt(ctx, replica) },
-	}.Do(ctx, hedger)
+	return Call[R, T]{Kind: kind, plain: attempt}.Do(ctx, hedger)
 }
 
 // Call describes a call in full. It needs Attempt or Send. The functions may run
@@ -56,6 +53,8 @@ type Call[R, T any] struct {
 	// Inline runs attempt 0 on the caller's goroutine, which is cheaper. The call
 	// then cannot return before that attempt does, so it must honour its context.
 	Inline bool
+
+	plain func(context.Context, R) (T, error) // from Do, in place of Attempt
 }
 
 // Attempt is one copy of a call.

@@ -25,6 +25,7 @@ type flight[R, T any] struct {
 
 	// wake tells the caller that there is news: in the inbox, in arrived, or that all has ended.
 	wake  chan struct{}
+	awake bool // the caller holds the hedger's lock
 	inbox inbox[R, T]
 }
 
@@ -113,12 +114,12 @@ func (f *flight[R, T]) start() {
 func (f *flight[R, T]) wait() {
 	defer func() {
 		if late := f.inbox.take(false); late != nil {
-			go f.settle(late, false)
+			go f.settle(news[R, T]{returned: late})
 		}
 	}()
 	for finished := false; !finished; {
 		left := f.sleep()
-		finished = f.settle(f.inbox.take(true), left)
+		finished = f.settle(news[R, T]{returned: f.inbox.take(true), left: left, byCaller: true})
 	}
 }
 
@@ -137,11 +138,17 @@ func (f *flight[R, T]) sleep() (left bool) {
 	}
 }
 
-// settle gives the engine a list of attempts that have returned, and then the news that the
-// caller has left, if it has. It reports whether the request has finished.
-func (f *flight[R, T]) settle(returned *attempt[R, T], left bool) (finished bool) {
-	finished = f.reply(returned, left)
-	for a := returned; a != nil && f.hedger.onAttempt != nil; a = a.behind {
+// news is what a flight has to tell the engine.
+type news[R, T any] struct {
+	returned *attempt[R, T] // heads a list
+	left     bool           // the caller's context has ended
+	byCaller bool           // the caller brings the news, and so needs no wake
+}
+
+// settle gives the engine the news, and reports whether the request has finished.
+func (f *flight[R, T]) settle(n news[R, T]) (finished bool) {
+	finished = f.reply(n)
+	for a := n.returned; a != nil && f.hedger.onAttempt != nil; a = a.behind {
 		f.hedger.onAttempt(Event{
 			Kind: f.call.Kind, Replica: a.sent.Node().Name, Role: a.sent.Role, Outcome: a.outcome, Won: a.won,
 			Began: f.hedger.origin.Add(a.sent.Sent), Took: a.returned - a.sent.Sent, Err: a.err,
@@ -150,12 +157,12 @@ func (f *flight[R, T]) settle(returned *attempt[R, T], left bool) (finished bool
 	return finished
 }
 
-func (f *flight[R, T]) reply(returned *attempt[R, T], left bool) (finished bool) {
+func (f *flight[R, T]) reply(n news[R, T]) (finished bool) {
 	h := f.hedger
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var now time.Duration
-	for a := returned; a != nil; a = a.behind {
+	for a := n.returned; a != nil; a = a.behind {
 		f.keepOrDiscard(a)
 		memberOf[R](a.sent.Node()).stats.returned(a.outcome)
 		h.engine.Reply(a.returned, a.sent, &engine.Reply{
@@ -163,12 +170,14 @@ func (f *flight[R, T]) reply(returned *attempt[R, T], left bool) (finished bool)
 		})
 		a.won, now = a.sent.Won(), a.returned
 	}
-	if left {
+	if n.left {
 		now = h.now()
 		h.engine.Abandon(now, &f.request)
 	}
-	if returned != nil || left {
+	if n.returned != nil || n.left {
+		f.awake = n.byCaller
 		h.act(now)
+		f.awake = false
 	}
 	return f.request.Finished()
 }

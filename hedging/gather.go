@@ -195,10 +195,10 @@ func (o *Fanout[R, T]) setDeadlines(f *flight[R, T], now time.Duration) (release
 
 // report gives OnAnswer each call as it ends. If OnAnswer panics, the other calls are abandoned.
 func (o *Fanout[R, T]) report(f *flight[R, T], answers []Answer[T]) {
-	defer f.settle(nil, true)
+	defer f.settle(news[R, T]{left: true})
 	for told := 0; told < len(answers); {
 		if left := f.sleep(); left {
-			f.settle(nil, true)
+			f.settle(news[R, T]{left: true})
 		}
 		f.hedger.mu.Lock()
 		fresh := f.arrived[told:]
