@@ -21,8 +21,7 @@ import (
 // take less time than handing them over would.
 const largePart = 128 << 10
 
-// maxSpareJobs bounds the jobs that are kept for reuse.
-const maxSpareJobs = 1 << 13
+var spareJobs = sync.Pool{New: func() any { return new(scheduler.Job) }}
 
 // NodeOptions configures a Node.
 type NodeOptions struct {
@@ -49,7 +48,6 @@ type Node struct {
 	holder    *session // whose settings are in force; nil for the defaults
 	draining  bool
 	metrics   nodeMetrics
-	spareJobs []*scheduler.Job
 }
 
 // NewNode returns a node that is ready to Serve.
@@ -181,25 +179,14 @@ func (n *Node) act(own *session, scans []scan) []scan {
 		}
 		n.metrics.observe(&j.Reply)
 		// Only an answered job is reused. A cancelled one may still be in the middle of its scan.
-		if j.Reply.Outcome == policy.Answered && len(n.spareJobs) < maxSpareJobs {
+		if j.Reply.Outcome == policy.Answered {
 			*j = scheduler.Job{}
-			n.spareJobs = append(n.spareJobs, j)
+			spareJobs.Put(j)
 		}
 	}
 	actions.Reset()
 	n.waker.By(n.scheduler.Wake())
 	return scans
-}
-
-// newJob returns an empty job. It needs the lock.
-func (n *Node) newJob() *scheduler.Job {
-	last := len(n.spareJobs) - 1
-	if last < 0 {
-		return new(scheduler.Job)
-	}
-	j := n.spareJobs[last]
-	n.spareJobs[last], n.spareJobs = nil, n.spareJobs[:last]
-	return j
 }
 
 func (n *Node) scanApart(s scan) {

@@ -150,7 +150,7 @@ func (s *session) unpack(now time.Duration, r *wire.Reader) error {
 			n.scheduler.Cancel(now, s.source, id)
 			continue
 		}
-		j := n.newJob()
+		j := spareJobs.Get().(*scheduler.Job)
 		j.Part = r.Attempt(&j.Attempt)
 		j.Bytes = len(j.Part)
 		switch {
