@@ -19,6 +19,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/internal/config"
+	"github.com/taillight/taillight/internal/link"
 )
 
 // What a client may take of the server.
@@ -83,6 +84,7 @@ func NewServer(a *aggregator.Aggregator, options Options) *Server {
 	root.Handle("GET /metrics", promhttp.HandlerFor(options.Registry, promhttp.HandlerOpts{}))
 	root.HandleFunc("GET /healthz", s.health)
 	root.Handle("/v1/", s.guard(routes))
+	root.Handle("POST /v1/classify", s.guard(http.HandlerFunc(s.classify))) // spares most requests the second search
 	if options.Page != nil {
 		root.Handle("/", s.guard(options.Page))
 	}
@@ -112,7 +114,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		WriteTimeout: replyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	go func() { failed <- server.Serve(netutil.LimitListener(directListener{listener}, maxConnections)) }()
 	select {
 	case err := <-failed:
 		return err
@@ -121,6 +123,14 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	return errors.Join(server.Shutdown(ctx), server.Close())
+}
+
+// directListener gives HTTP's small reads and writes the same short way as the link's frames.
+type directListener struct{ net.Listener }
+
+func (l directListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return link.Direct(conn), err
 }
 
 // Status is the reply to GET /v1/status.

@@ -3,7 +3,6 @@ package link
 import (
 	"io"
 	"net"
-	"os"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -93,7 +92,7 @@ func (t *transfer) move(p []byte) (int, error) {
 	case err != nil:
 		return 0, err
 	case t.errno != 0:
-		return 0, os.NewSyscallError(t.name, t.errno)
+		return 0, &net.OpError{Op: t.name, Net: "tcp", Err: t.errno}
 	}
 	return int(t.moved), nil
 }
