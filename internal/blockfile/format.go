@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/taillight/taillight/internal/block"
@@ -41,11 +42,7 @@ func (l layout) missing(names []string) []string {
 	}
 	var lacking []string
 	for _, column := range l.columns {
-		found := false
-		for _, f := range column {
-			found = found || present[f]
-		}
-		if !found {
+		if !slices.ContainsFunc(column, func(f field) bool { return present[f] }) {
 			lacking = append(lacking, column[0].String())
 		}
 	}
