@@ -6,6 +6,9 @@ const (
 	// A slow attempt adds a strike, and a quick one takes two away. So strikes pile up only
 	// where over two attempts in three are slow, which stalls do not cause.
 	maxStrikes = 12
+	// A replica that is let back in starts with this many, because its probes may have been quick
+	// by chance. If it is still slow, a few attempts show that.
+	returnStrikes = 8
 	// Attempts that wait in one queue are slow together. So the strikes must also span this
 	// many rounds, each of attempts that were sent after the round before had ended.
 	minRounds = 8
@@ -50,8 +53,10 @@ func (s *speed) observe(a *Attempt, slow, silent bool) {
 		}
 	case a.Outcome == Answered && s.strikes > 2:
 		s.strikes, s.skips = s.strikes-2, s.probeGap // the next probe goes at once
+	case a.Outcome == Answered && s.avoided:
+		s.strikes, s.avoided = returnStrikes, false
 	case a.Outcome == Answered:
-		s.strikes, s.rounds, s.avoided = 0, 0, false
+		s.strikes, s.rounds = 0, 0
 	}
 }
 
