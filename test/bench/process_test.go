@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,7 @@ const roleVariable = "BENCH_ROLE"
 
 var roles = map[string]func(net.Listener) error{
 	"node": serveNode, "aggregator": serveAggregator, "grpc": serveGRPC, "http1": serveHTTP,
-	"echo": serveEcho, "nothing": serveNothing, "taillight": serveAlone,
+	"echo": serveEcho, "nothing": serveNothing, "taillight": serveAlone, "nodes": serveManyNodes,
 }
 
 func TestMain(m *testing.M) {
@@ -42,6 +43,19 @@ func TestMain(m *testing.M) {
 
 func serveNode(listener net.Listener) error {
 	return must(backends.NewNode(backends.NodeOptions{Lab: true})).Serve(listener)
+}
+
+// serveManyNodes starts nodes on ports of their own, and tells each caller their addresses.
+func serveManyNodes(listener net.Listener) error {
+	local := must(backends.StartLocal(must(strconv.Atoi(os.Getenv("BENCH_COUNT"))), 0, true))
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(conn, strings.Join(local.Addresses, " "))
+		_ = conn.Close()
+	}
 }
 
 func serveAggregator(listener net.Listener) error {
