@@ -40,6 +40,8 @@ func Direct(socket net.Conn) net.Conn {
 }
 
 func (c *directConn) Read(p []byte) (int, error) {
+	c.reading.mu.Lock()
+	defer c.reading.mu.Unlock()
 	if len(p) == 0 || len(p) > maxDirect {
 		return c.Conn.Read(p)
 	}
@@ -51,6 +53,8 @@ func (c *directConn) Read(p []byte) (int, error) {
 }
 
 func (c *directConn) Write(p []byte) (int, error) {
+	c.writing.mu.Lock() // to the last byte, so that two writes never mix
+	defer c.writing.mu.Unlock()
 	if len(p) == 0 || len(p) > maxDirect {
 		return c.Conn.Write(p)
 	}
@@ -83,9 +87,8 @@ func (t *transfer) prepare(name string, trap uintptr, whenReady func(func(fd uin
 	t.name, t.run = name, func() error { return whenReady(try) }
 }
 
+// move needs the lock.
 func (t *transfer) move(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.bytes = p
 	err := t.run()
 	switch t.bytes = nil; {

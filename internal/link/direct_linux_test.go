@@ -7,6 +7,9 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"runtime"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -14,7 +17,11 @@ import (
 // directPair returns the two ends of a loopback connection whose buffers are small.
 func directPair(t *testing.T) (near, far net.Conn) {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	// With a large window from the start, Linux would take a write of 64 KiB whole or not at all.
+	smallWindow := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
+		return raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, 8<<10) })
+	}}
+	listener, err := smallWindow.Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +34,7 @@ func directPair(t *testing.T) (near, far net.Conn) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = far.Close() })
-	if err := near.(*net.TCPConn).SetWriteBuffer(16 << 10); err != nil {
+	if err := near.(*net.TCPConn).SetWriteBuffer(8 << 10); err != nil {
 		t.Fatal(err)
 	}
 	return Direct(near), Direct(far)
@@ -75,5 +82,29 @@ func TestADirectSocketEndsAsAnOrdinaryOneDoes(t *testing.T) {
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Error("writes to a connection that the other end had closed did not fail")
+	}
+}
+
+// A node may write its Goodbye while its sender is in the middle of a frame.
+func TestWritesToADirectSocketNeverMix(t *testing.T) {
+	const writers, writes, size = 16, 200, 30 << 10
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	near, far := directPair(t)
+	var all sync.WaitGroup
+	defer all.Wait()
+	defer near.Close()
+	for writer := range byte(writers) {
+		all.Go(func() {
+			for range writes {
+				_, _ = near.Write(bytes.Repeat([]byte{writer}, size)) // the reader would miss it
+			}
+		})
+	}
+	_ = far.SetReadDeadline(time.Now().Add(time.Minute))
+	got := make([]byte, size)
+	for range writers * writes {
+		if _, err := io.ReadFull(far, got); err != nil || bytes.Count(got, got[:1]) != size {
+			t.Fatalf("only %d of %d bytes come from one write: %v", bytes.Count(got, got[:1]), size, err)
+		}
 	}
 }
