@@ -296,14 +296,22 @@ func (c *Consumer) write(ctx context.Context) {
 	batch := make([]*entry, 0, batchEntries)
 	for first := range c.judged {
 		runtime.Gosched() // lets the workers that woke together finish together
-		batch = append(batch[:0], first)
-		// An entry that is set aside is copied within Redis, whatever its size, so it ends a batch.
-		for len(batch) < batchEntries && len(c.judged) > 0 && batch[len(batch)-1].kind != setAside {
-			batch = append(batch, <-c.judged)
-		}
+		batch = c.fill(append(batch[:0], first))
 		c.record(ctx, batch)
 		clear(batch)
 	}
+}
+
+// fill adds the outcomes that are ready to a batch of one. An entry that is set aside is
+// copied within Redis, whatever its size, so it ends a batch.
+func (c *Consumer) fill(batch []*entry) []*entry {
+	for size := 0; len(batch) < batchEntries && len(c.judged) > 0; batch = append(batch, <-c.judged) {
+		last := batch[len(batch)-1]
+		if size += len(last.outcome); size >= batchBytes || last.kind == setAside {
+			break
+		}
+	}
+	return batch
 }
 
 // record repeats a write until Redis confirms it, or ctx ends.

@@ -205,6 +205,38 @@ func TestBlocksThatStayPartialWaitWithoutBlockingOthers(t *testing.T) {
 	wantHeaders(t, server, 0, stuck+20)
 }
 
+func TestAConsumerThatIsMostlyFullOfSlowBlocksTakesNewOnes(t *testing.T) {
+	t.Parallel()
+	const slow, fast = freshEntries - 10, 50
+	server := redistest.Start(t)
+	addHeaders(server, 0, slow)
+	gate, letGo := context.WithCancel(t.Context())
+	nodes := &fakeNodes{hook: func(_ context.Context, b *block.Block) (bool, error) {
+		if b.Number < slow {
+			<-gate.Done()
+		}
+		return false, nil
+	}}
+	startConsumer(t, server.URL, nodes, never)
+	eventually(t, "the slow blocks are in hand", func() bool { return nodes.calls.Load() == slow })
+	addHeaders(server, slow, slow+fast)
+	eventually(t, "the others have verdicts", func() bool { return server.Len(VerdictsKey) == fast })
+	letGo()
+	awaitEmpty(t, server)
+	wantHeaders(t, server, 0, slow+fast)
+}
+
+// A verdict with many findings is some 10 KB, and a script holds up all of Redis.
+func TestLongVerdictsAreWrittenInSmallerBatches(t *testing.T) {
+	const size = 10 << 10
+	c := &Consumer{judged: make(chan *entry, batchEntries)}
+	long := &entry{outcome: make([]byte, size)}
+	for range batchEntries {
+		c.judged <- long
+	}
+	equal(t, "verdicts in a batch", len(c.fill([]*entry{long})), batchBytes/size+1)
+}
+
 func TestPartialAnswersAndRefusalsAreRetriedOnTheSpot(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
