@@ -76,9 +76,9 @@ func (a *attempt[R, T]) apply(ruling *Ruling) {
 	switch {
 	case (a.err != nil || ruling.Failed) && a.ctx.Err() != nil:
 		a.outcome = policy.Cancelled
-	case ruling.Dropped:
+	case ruling.Dropped && (a.sent.TiedTo != nil || ruling.Last): // any other would be sent again for ever
 		a.outcome = policy.Dropped
-	case ruling.Busy:
+	case ruling.Busy || ruling.Dropped:
 		a.outcome = policy.Overloaded
 	case ruling.Failed:
 		a.outcome = policy.Failed

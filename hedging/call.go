@@ -79,7 +79,8 @@ type Ruling struct {
 	// Busy is Failed for a replica that is well but has no room. It opens the breaker only
 	// while the other replicas have room.
 	Busy bool
-	// Dropped says that a tied copy gave way, because its twin started first.
+	// Dropped says that a tied copy gave way, because its twin started first. For an
+	// attempt that is not tied, it means Busy.
 	Dropped bool
 
 	// Doubt, unless it is zero, marks an answer that a broken replica would give too, such as

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -421,4 +422,20 @@ func TestASerialCallOnlyFailsOver(t *testing.T) {
 			t.Errorf("got %q, with %+v", got, hedger.Stats().Counts)
 		}
 	})
+}
+
+// A tied copy that gave way is sent again for free, so any other attempt must not pass for one.
+func TestAJudgeThatAlwaysSaysDroppedCausesNoLoop(t *testing.T) {
+	for tie, most := range map[bool]int{false: 3, true: 5} {
+		synctest.Test(t, func(t *testing.T) {
+			var attempts atomic.Int64
+			_, err := Call[string, string]{
+				Attempt: func(context.Context, string, int) (string, error) { return "", errNotFound },
+				Judge:   func(string, error) Ruling { return Ruling{Dropped: true, Last: attempts.Add(1) == 1000} },
+			}.Do(t.Context(), newHedger(t, Settings{Tie: tie}, "a", "b", "c"))
+			if !errors.Is(err, errNotFound) || int(attempts.Load()) > most {
+				t.Errorf("with Tie %v, got %v after %d attempts", tie, err, attempts.Load())
+			}
+		})
+	}
 }

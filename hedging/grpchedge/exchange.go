@@ -74,7 +74,7 @@ func (x *exchange) send(ctx context.Context, attempt hedging.Attempt[replica]) (
 	}
 	request, reply := x.messages(attempt.Number)
 	if request == nil {
-		r.ruling.Dropped = true
+		r.ruling = hedging.Ruling{Dropped: true, Last: true}
 		return r, status.Error(codes.Canceled, "grpchedge: the call is already decided")
 	}
 	r.exchange, r.replica, r.reply = x, attempt.Replica, reply
