@@ -17,7 +17,7 @@ type healthCommand struct {
 }
 
 func (c *healthCommand) Run(ctx context.Context, std *streams) error {
-	base := c.Address
+	base := strings.TrimSuffix(c.Address, "/")
 	if checkAddress("", base) == nil && !strings.Contains(base, "://") {
 		base = "http://" + base
 	}

@@ -26,6 +26,7 @@ func TestHealthFollowsTheServersAnswer(t *testing.T) {
 	}{
 		{"a URL", well + "/", "1m", exitDone, "healthy"},
 		{"a host and port", strings.TrimPrefix(well, "http://"), "1m", exitDone, "healthy"},
+		{"the same with a slash", strings.TrimPrefix(well, "http://") + "/", "1m", exitDone, "healthy"},
 		{"a server that is not ready", sick, "1m", exitFailed, "503 Service Unavailable: no nodes"},
 		{"a server that never answers", frozen, "20ms", exitFailed, "exceeded"},
 		{"no address", "a b", "1m", exitBadInput, `"a b" is not an address`},
