@@ -19,7 +19,6 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/internal/config"
-	"github.com/taillight/taillight/internal/link"
 )
 
 // What a client may take of the server.
@@ -114,7 +113,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		WriteTimeout: replyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(directListener{listener}, maxConnections)) }()
+	go func() { failed <- server.Serve(netutil.LimitListener(quickListener{listener}, maxConnections)) }()
 	select {
 	case err := <-failed:
 		return err
@@ -123,14 +122,6 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	return errors.Join(server.Shutdown(ctx), server.Close())
-}
-
-// directListener gives HTTP's small reads and writes the same short way as the link's frames.
-type directListener struct{ net.Listener }
-
-func (l directListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	return link.Direct(conn), err
 }
 
 // Status is the reply to GET /v1/status.
