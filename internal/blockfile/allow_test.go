@@ -236,3 +236,13 @@ func TestASkippedFieldOfOddHexIsSearchedInBothAlignments(t *testing.T) {
 		}
 	}
 }
+
+func TestASkippedFieldOfOddHexIsAlsoSearchedAsBase64(t *testing.T) {
+	digits := base64.RawStdEncoding.EncodeToString([]byte("kath@tkath.th\x00")) // 19 hex digits
+	for _, before := range []string{"", "0x", "00", "0x00"} {
+		text := `{` + header + `,"transactions":[],"memo":"` + before + digits + `"}`
+		if got := outcome(blockfile.Options{}, text); !strings.Contains(got, "holds a secret") {
+			t.Errorf("%s: got %s", text, got)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package blockfile
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"slices"
@@ -99,10 +100,7 @@ func (r *record) holdsSecret(text []byte) bool {
 	}
 	// A number with no leading zero, or bytes that were cut short.
 	if len(digits)%2 == 1 && (prefixed || r.Payloads != Base64) && isHex(digits) {
-		return slices.ContainsFunc([][]byte{digits[1:], digits[:len(digits)-1]}, func(aligned []byte) bool {
-			r.skipped.room, _ = tryHex(r.skipped.room[:0], aligned)
-			return bytesHoldSecret(r.skipped.room)
-		})
+		return r.oddHexHoldsSecret(text, digits)
 	}
 	decoded, err := r.Payloads.appendBinary(r.skipped.room[:0], text)
 	if err != nil {
@@ -110,6 +108,23 @@ func (r *record) holdsSecret(text []byte) bool {
 	}
 	r.skipped.room = decoded
 	return bytesHoldSecret(decoded) || otherReading(text, decoded, rules.ScanInput) != nil
+}
+
+// oddHexHoldsSecret is rules.IndexEncoded without its copies. Hex digits are also valid base64.
+func (r *record) oddHexHoldsSecret(text, digits []byte) bool {
+	room := &r.skipped.room
+	for _, aligned := range [][]byte{digits[1:], digits[:len(digits)-1]} {
+		if *room, _ = tryHex((*room)[:0], aligned); bytesHoldSecret(*room) {
+			return true
+		}
+	}
+	for skip := range 4 {
+		// A digit left over at the end is an error, but all before it is decoded.
+		if *room, _ = base64.RawStdEncoding.AppendDecode((*room)[:0], text[skip:]); bytesHoldSecret(*room) {
+			return true
+		}
+	}
+	return false
 }
 
 func bytesHoldSecret(data []byte) bool {
