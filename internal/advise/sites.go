@@ -2,18 +2,22 @@ package advise
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/taillight/taillight/internal/advise/latency"
 )
 
 // weighBothReadings advises on a file whose column of replicas could also name different sites. A call
-// can avoid a slow replica but not a slow site, and no latency shows which is meant. So it
-// gives the cautious reading, as sites, and only advice that the other reading shares.
+// can avoid a slow replica but not a slow site, and no latency shows which is meant. So where the values
+// differ, it gives the cautious reading, as sites, and only advice that the other reading shares.
 func weighBothReadings(d *latency.Data, opts Options) *Result {
-	ifReplicas := weigh(d, opts).Answer
-	r := weigh(asSites(d), opts)
+	ifReplicas, r := weigh(d, opts), weigh(asSites(d), opts)
+	if !ifReplicas.anyEndpoint((*endpoint).replicasMayDiffer) && !r.anyEndpoint((*endpoint).isShared) {
+		return ifReplicas // to judge them apart would only leave fewer samples for each
+	}
 	doubt := fmt.Sprintf(`The column "%s" could name the replicas of one service, or different sites.`, escaped(d.VagueColumn))
 	const remedy = ` Call it "replica" or "service" to say which.`
 	switch {
@@ -29,6 +33,37 @@ func weighBothReadings(d *latency.Data, opts Options) *Result {
 	r.Advice = CannotTell
 	r.Independent = r.Answer
 	return r
+}
+
+func (r *Result) anyEndpoint(is func(*endpoint) bool) bool {
+	return is(r.lead) || slices.ContainsFunc(r.Endpoints, is)
+}
+
+// replicasMayDiffer is false if the quick calls and the late ones are spread over the replicas as by chance.
+func (e *endpoint) replicasMayDiffer() bool {
+	d := e.all.data
+	if len(e.Avoid) > 0 || d.Count < fewestSamples {
+		return len(e.Avoid) > 0
+	}
+	replicas := d.Split(len(d.Replicas), func(row latency.Row) int { return int(row.Replica) })[1:]
+	replicas = slices.DeleteFunc(replicas, func(r *latency.Data) bool { return r.Count == 0 })
+	late := e.median * 3 / 2
+	return slices.ContainsFunc([]time.Duration{e.median / 2, max(late, percentile(d, 90)), max(late, percentile(d, 99))},
+		func(limit time.Duration) bool { return !evenlySlower(replicas, limit) })
+}
+
+// evenlySlower is a chi-squared test that all parts have the same share of calls above a limit.
+// Parts of one call each cannot show that.
+func evenlySlower(parts []*latency.Data, limit time.Duration) bool {
+	var calls, slower, squares float64
+	for _, part := range parts {
+		n, _, _ := part.Slower(limit)
+		calls, slower, squares = calls+float64(part.Count), slower+n, squares+n*n/float64(part.Count)
+	}
+	const z = 4
+	share, freedom := slower/calls, float64(len(parts)-1)
+	return calls >= 2*float64(len(parts)) &&
+		(freedom < 1 || squares-share*slower <= share*(1-share)*(freedom+z*math.Sqrt(2*freedom)))
 }
 
 // asSites returns the same calls, with each one's replica as part of its endpoint's name.

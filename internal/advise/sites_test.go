@@ -16,6 +16,12 @@ func TestAColumnThatMayNameSitesIsNotTakenForReplicas(t *testing.T) {
 		rareOnesSlow hosts = func(i int, _ *rand.Rand) (int, bool) { return i % 1200, i%40 == 0 }
 		allStall     hosts = func(i int, random *rand.Rand) (int, bool) { return i % 3, random.Float64() < 0.03 }
 		onlyOne      hosts = func(_ int, random *rand.Rand) (int, bool) { return 0, random.Float64() < 0.03 }
+		manyStall    hosts = func(i int, random *rand.Rand) (int, bool) { return i % 1200, random.Float64() < 0.03 }
+		eachIsNew    hosts = func(i int, _ *rand.Rand) (int, bool) { return i, i%40 == 0 }
+		mostAreSlow  hosts = func(i int, random *rand.Rand) (int, bool) { return i % 3, i%3 > 0 || random.Float64() < 0.03 }
+		eachInTurn   hosts = func(i int, _ *rand.Rand) (int, bool) { return i % 10, i/60%50 == i%10*5 || i/60%50 == i%10*5+1 }
+		rareStalls   hosts = func(i int, random *rand.Rand) (int, bool) { return i % 11, random.Float64() < 0.004 }
+		someAreRare  hosts = func(_ int, random *rand.Rand) (int, bool) { return int(1 / random.Float64()), random.Float64() < 0.03 }
 		noneIsSlow   hosts = func(i int, _ *rand.Rand) (int, bool) { return i % 3, false }
 	)
 	const table, log = "start_time,COLUMN,latency_ms\n", `{"start_time":%d,"COLUMN":"h%d.example","latency_ms":%.2f}` + "\n"
@@ -33,6 +39,12 @@ func TestAColumnThatMayNameSitesIsNotTakenForReplicas(t *testing.T) {
 		{"a burst on one host", "host", false, oneHasABurst, CannotTell},
 		{"many hosts, some slow", "host", false, rareOnesSlow, CannotTell},
 		{"stalls on every host", "host", false, allStall, Hedge},
+		{"stalls on many hosts", "host", false, manyStall, Hedge},
+		{"stalls on busy and on rare hosts", "host", false, someAreRare, Hedge},
+		{"too few stalls for one host to show", "server", false, rareStalls, DoNotHedge},
+		{"a new host in each row", "host", false, eachIsNew, CannotTell},
+		{"a burst on each host in turn", "host", false, eachInTurn, CannotTell},
+		{"most hosts are slow", "host", false, mostAreSlow, CannotTell},
 		{"stalls on the only host", "host", false, onlyOne, Hedge},
 		{"no tail", "host", false, noneIsSlow, DoNotHedge},
 		{"called a replica", "replica", false, oneIsSlow, Hedge},
