@@ -141,7 +141,7 @@ func (r *reporter) timeline() []Figure {
 	for i, v := range r.run.Variants {
 		if slices.ContainsFunc(v.Timeline, func(s result.Slice) bool { return OrGap(s.P99) >= OrGap(v.CutOff) }) {
 			lines.Series[i].Name += " (cut off)"
-			figures[0].Caption += fmt.Sprintf(" From %s on, %s is cut off, so its answers there are partial.", chart.Time(OrGap(v.CutOff)), v.Name)
+			figures[0].Caption += fmt.Sprintf(" At a latency of %s or more, %s is cut off, so its answers there are partial.", chart.Time(OrGap(v.CutOff)), v.Name)
 		}
 	}
 	if slices.ContainsFunc(lines.Series, func(s chart.Series) bool {

@@ -129,7 +129,7 @@ func cell(v *result.Variant, field string) Cell {
 	return c
 }
 
-// isCutOff reports whether a percentile is that of an answer which a deadline made partial.
+// isCutOff reports whether a percentile is that of an answer which a deadline or a timeout made partial.
 func isCutOff(v *result.Variant, field string) bool {
 	value, _ := v.Typical(field)
 	limit, cut := v.Typical("cut_off_ms")

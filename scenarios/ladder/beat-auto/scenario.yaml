@@ -24,7 +24,7 @@ policy:
 cluster: {shards: 5}
 chaos:
   service: {median: 7ms, sigma: 0.25}
-  # The seed moves these faults to other nodes, and makes their times 2 to 9 s later.
+  # The seed decides which nodes these faults really hit, and makes their times 2 to 9 s later.
   faults:
     - {kind: slow, probability: 1%, delay: 300ms}
     - {kind: error, node: c, from: 12s, until: 15s}

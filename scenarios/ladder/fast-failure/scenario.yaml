@@ -24,7 +24,7 @@ policy:
 cluster: {shards: 5}
 chaos:
   service: {median: 5ms, sigma: 0.25}
-  # The seed moves these faults to other nodes, and makes their times 2 to 9 s later.
+  # The seed decides which nodes these faults really hit, and makes their times 2 to 9 s later.
   faults:
     - {kind: slow, probability: 0.5%, delay: 300ms}
     - {kind: error, node: c, from: 2s, until: 6s}

@@ -2,7 +2,7 @@
 title: "Level 2: one node is slow"
 predict: >
   A few attempts still stall, and now one of the three nodes takes five times as long as the others.
-  Which one it is changes every 10 seconds. Keep the p99 under 25 ms, with at most 5% extra calls.
+  Which one it is changes twice in the run. Keep the p99 under 25 ms, with at most 5% extra calls.
   Can a hedge alone do that?
 finding: >
   This policy learns which node is slow, and sends its calls to the others.
@@ -23,7 +23,7 @@ policy:
 cluster: {shards: 5}
 chaos:
   service: {median: 5ms, sigma: 0.25}
-  # The seed moves these faults to other nodes, and makes their times 2 to 9 s later.
+  # The seed decides which nodes these faults really hit, and makes their times 2 to 9 s later.
   faults:
     - {kind: slow, probability: 0.5%, delay: 300ms}
     - {kind: slow, factor: 5, node: b, until: 10s}
