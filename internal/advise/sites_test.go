@@ -2,6 +2,7 @@ package advise
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -68,5 +69,17 @@ func TestAColumnThatMayNameSitesIsNotTakenForReplicas(t *testing.T) {
 				t.Errorf("got %v, want %s", r.Answer, c.want)
 			}
 		})
+	}
+}
+
+func TestAWideSpreadOnEachHostIsNoOverload(t *testing.T) {
+	for seed := range uint64(20) {
+		random, text := rand.New(rand.NewPCG(seed, 0)), []byte("start_time,host,latency_ms\n")
+		for i := range 1000 {
+			text = fmt.Appendf(text, "%d,h%d,%.2f\n", 1_700_000_000_000+20*int64(i), i%2, 10*math.Exp(1.5*random.NormFloat64()))
+		}
+		if r := adviseOn(t, string(text), 1); r.anyEndpoint(func(e *endpoint) bool { return e.Overload != nil }) {
+			t.Errorf("seed %d: got %v", seed, r.Answer)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package advise
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -165,9 +166,10 @@ func findOverload(line []sample, rounding time.Duration) *Overload {
 	if len(line) < tenths*fewestInEach {
 		return nil
 	}
+	tenth := func(i int) []sample { return line[i*len(line)/tenths : (i+1)*len(line)/tenths] }
 	var medians [tenths]time.Duration
 	for i := range medians {
-		medians[i] = medianOf(line[i*len(line)/tenths : (i+1)*len(line)/tenths])
+		medians[i] = medianOf(tenth(i))
 	}
 	peak, steps := slices.Max(medians[:]), 0
 	for i := 1; medians[i-1] != peak; i++ {
@@ -182,5 +184,22 @@ func findOverload(line []sample, rounding time.Duration) *Overload {
 	if peak < high || steps < 3 && min(medians[tenths-2], medians[tenths-1]) < high {
 		return nil
 	}
+	if !surelySlower(tenth(slices.Index(medians[:], peak)), tenth(0)) {
+		return nil
+	}
 	return &Overload{From: millis(medians[0]), To: millis(peak)}
+}
+
+// surelySlower is a median test of two parts of about one size. Where calls differ widely,
+// the median of a small part can double by chance.
+func surelySlower(later, earlier []sample) bool {
+	const z = 4
+	middle, lead := medianOf(slices.Concat(earlier, later)), 0.0
+	for _, s := range later {
+		lead += float64(cmp.Compare(s.took, middle))
+	}
+	for _, s := range earlier {
+		lead -= float64(cmp.Compare(s.took, middle))
+	}
+	return lead >= z*math.Sqrt(float64(len(earlier)+len(later)))
 }
