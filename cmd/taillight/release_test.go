@@ -45,9 +45,11 @@ func expectTour(t *testing.T, binary string) {
 	}
 }
 
-func TestReleaseArchivesBuildEverywhereAndRunTheTour(t *testing.T) {
+// Each platform takes over a minute to compile. These three cover every system and both processors.
+func TestReleaseArchivesBuildForEachSystemAndRunTheTour(t *testing.T) {
 	out := t.TempDir()
-	if built := strings.Fields(mustRun(t, "../..", ".ci/archives", out)); len(built) != 5 {
+	built := strings.Fields(mustRun(t, "../..", ".ci/archives", out, "linux/"+runtime.GOARCH, "darwin/arm64", "windows/amd64"))
+	if len(built) != 3 {
 		t.Errorf("built %v", built)
 	}
 	name := "taillight-linux-" + runtime.GOARCH
