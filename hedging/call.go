@@ -80,7 +80,7 @@ type Ruling struct {
 	// while the other replicas have room.
 	Busy bool
 	// Dropped says that a tied copy gave way, because its twin started first. For an
-	// attempt that is not tied, it means Busy.
+	// attempt that is not tied, it means Busy, unless Last is set too.
 	Dropped bool
 
 	// Doubt, unless it is zero, marks an answer that a broken replica would give too, such as
