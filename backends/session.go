@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/taillight/taillight/backends/replica"
+	"github.com/taillight/taillight/internal/clock"
 	"github.com/taillight/taillight/internal/link"
 	"github.com/taillight/taillight/internal/link/wire"
 )
@@ -28,7 +28,7 @@ type session struct {
 	conn    *link.Conn
 	lab     bool // it may change the settings
 	nodes   []string
-	heard   atomic.Bool
+	silence clock.Silence
 	pending link.Signal
 
 	// These are of the step in hand, and for the receiver alone.
@@ -66,7 +66,7 @@ func (n *Node) serve(conn *link.Conn, hello link.Hello) error {
 		}
 	})
 	helpers.Go(func() {
-		link.Watch(ctx, s.pending, &s.heard, link.AggregatorSilence)
+		s.silence.Await(ctx, link.AggregatorSilence, link.Heartbeat, s.pending.Notify)
 		conn.Close()
 	})
 	err := s.receive()
@@ -95,7 +95,7 @@ func (s *session) receive() error {
 		if err != nil {
 			return err
 		}
-		s.heard.Store(true)
+		s.silence.Break()
 		switch kind {
 		case wire.Work:
 			err = s.takeWork(body)

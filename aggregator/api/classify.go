@@ -21,7 +21,7 @@ func (s *Server) classify(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		fail(w, http.StatusBadRequest, err.Error())
 		return
-	case query.Lab != nil && !s.lab.holds(asked.lease):
+	case query.Lab != nil && !s.lab.admits(asked.lease):
 		fail(w, http.StatusGone, errLeaseEnded.Error())
 		return
 	case !s.aggregator.Admits(): // before the body takes any time or memory

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -32,7 +33,7 @@ var (
 type Terms struct {
 	// Holder tells others who has the lab.
 	Holder string `json:"holder,omitempty"`
-	// For is how long the lease lasts, unless it is renewed.
+	// For is how long the lease lasts, unless it is renewed. Its own traffic renews one that is attended.
 	For clock.Duration `json:"for"`
 	// Unattended leases are left running by a command that has ended. The next
 	// unattended one takes over.
@@ -62,12 +63,21 @@ type lease struct {
 	id, holder         string
 	unattended, secret bool
 	expires            time.Time
-	timer              *time.Timer
+	silence            clock.Silence
+	stop               context.CancelFunc // ends the wait for that silence
 }
 
-func (l *lab) holds(id string) bool {
+// admits reports whether traffic belongs to the current lease. Such traffic shows that the holder
+// is still there, even while an overload keeps its renewals from arriving.
+func (l *lab) admits(id string) bool {
 	current := l.current.Load()
-	return current != nil && current.id == id
+	if current == nil || current.id != id {
+		return false
+	}
+	if !current.unattended {
+		current.silence.Break()
+	}
+	return true
 }
 
 func (l *lab) holder() string {
@@ -99,7 +109,7 @@ func (l *lab) acquire(terms Terms) (string, error) {
 		return "", err
 	}
 	if old != nil {
-		old.timer.Stop()
+		old.stop()
 	}
 	l.current.Store(next)
 	l.log.Info("the lab is lent", "holder", next.holder)
@@ -109,7 +119,7 @@ func (l *lab) acquire(terms Terms) (string, error) {
 func (l *lab) renew(id string, terms Terms) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.holds(id) {
+	if !l.admits(id) {
 		return errLeaseEnded
 	}
 	return l.apply(l.current.Load(), terms)
@@ -121,13 +131,16 @@ func (l *lab) apply(to *lease, terms Terms) error {
 			return err
 		}
 	}
-	if to.timer != nil {
-		to.timer.Stop()
+	if to.stop != nil {
+		to.stop()
 	}
-	to.expires = time.Now().Add(terms.For.Std())
-	to.timer = time.AfterFunc(terms.For.Std(), func() {
-		l.endIf(func(current *lease) bool { return current == to && !time.Now().Before(to.expires) })
-	})
+	ctx, stop := context.WithCancel(context.Background())
+	term := terms.For.Std()
+	to.expires, to.stop = time.Now().Add(term), stop
+	go func() {
+		to.silence.Await(ctx, term, term/20, func() {})
+		l.endIf(func(*lease) bool { return ctx.Err() == nil })
+	}()
 	return nil
 }
 
@@ -139,7 +152,7 @@ func (l *lab) endIf(ends func(*lease) bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if current := l.current.Load(); current != nil && ends(current) {
-		current.timer.Stop()
+		current.stop()
 		l.aggregator.Reset()
 		l.current.Store(nil)
 		l.log.Info("the lab has its defaults back", "holder", current.holder)

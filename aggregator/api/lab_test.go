@@ -9,6 +9,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/aggregator/fanout"
+	"github.com/taillight/taillight/internal/clock"
 )
 
 func expectStatus(t *testing.T, what string, err error, code int, says string) {
@@ -94,5 +95,41 @@ func TestRenewalKeepsALeaseAndItsSettings(t *testing.T) {
 	}
 	if err := s.lab.renew("another", Terms{For: maxTerm}); !errors.Is(err, errLeaseEnded) {
 		t.Errorf("a stranger's renewal gave %v", err)
+	}
+}
+
+// No renewal arrives here, as in an overload.
+func TestOnlyItsOwnTrafficKeepsAnAttendedLease(t *testing.T) {
+	const term = 500 * time.Millisecond
+	for name, c := range map[string]struct{ unattended, own, kept bool }{
+		"its own traffic":     {own: true, kept: true},
+		"another's traffic":   {},
+		"an unattended lease": {unattended: true, own: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := testServer(t, Options{Lab: true})
+			id, err := s.lab.acquire(Terms{For: clock.Duration(term), Unattended: c.unattended, Settings: new(stalled(s))})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if !c.own {
+				id = "another"
+			}
+			sendFor := time.Minute
+			if c.kept {
+				sendFor = 3 * term
+			}
+			for began := time.Now(); time.Since(began) < sendFor && hasFaults(s); time.Sleep(term / 100) {
+				ask(s, "POST", "/v1/classify?deadline=1ms&lease="+id, strings.NewReader(emptyBlock))
+			}
+			if hasFaults(s) != c.kept {
+				t.Fatalf("under traffic, the faults stay: %v", !c.kept)
+			}
+			for began := time.Now(); hasFaults(s); time.Sleep(term / 100) {
+				if time.Since(began) > time.Minute {
+					t.Fatal("the faults outlive the traffic")
+				}
+			}
+		})
 	}
 }

@@ -49,7 +49,7 @@ type Outgoing struct {
 // lane is one connection to a node, and what waits to go out on it.
 type lane struct {
 	pending Signal
-	heard   atomic.Bool
+	silence clock.Silence
 
 	mu    sync.Mutex
 	queue []Outgoing

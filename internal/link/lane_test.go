@@ -2,9 +2,7 @@ package link
 
 import (
 	"bytes"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/taillight/taillight/hedging/policy"
@@ -12,23 +10,6 @@ import (
 	"github.com/taillight/taillight/internal/clock"
 	"github.com/taillight/taillight/internal/link/wire"
 )
-
-func TestWatchReturnsOnlyAfterSilence(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var heard atomic.Bool
-		go func() {
-			for range 10 {
-				time.Sleep(time.Second - 1)
-				heard.Store(true)
-			}
-		}()
-		start, b := time.Now(), NewSignal()
-		Watch(t.Context(), b, &heard, nodeSilence)
-		if took := time.Since(start); took < 10*time.Second+nodeSilence-heartbeat || took > 10*time.Second+nodeSilence || len(b) != 1 {
-			t.Errorf("gave up after %v, with %d heartbeats due", took, len(b))
-		}
-	})
-}
 
 func TestPeersAreOnlyTheListedOnesOrLoopback(t *testing.T) {
 	open, listed := &Peers{}, &Peers{allowed: []string{"node-b:9000"}}

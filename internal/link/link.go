@@ -175,7 +175,7 @@ func (l *Link) connect(parent context.Context) (wasUp bool, err error) {
 	var welcome Welcome
 	for i, ln := range lanes {
 		running.Go(func() {
-			Watch(ctx, ln.pending, &ln.heard, nodeSilence)
+			ln.silence.Await(ctx, nodeSilence, Heartbeat, ln.pending.Notify)
 			end(fmt.Errorf("silent for %v", nodeSilence))
 		})
 		if conns[i], welcome, err = l.dial(ctx); err != nil {
@@ -261,7 +261,7 @@ func (l *Link) receive(ln *lane, conn *Conn) error {
 		} else if err != nil {
 			return err
 		}
-		ln.heard.Store(true)
+		ln.silence.Break()
 		switch kind {
 		case wire.Replies:
 			r := wire.NewReader(body)

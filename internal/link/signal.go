@@ -3,13 +3,12 @@ package link
 import (
 	"context"
 	"runtime"
-	"sync/atomic"
 	"time"
 )
 
 const (
-	// heartbeat is how often each end of a connection speaks, even with nothing to say.
-	heartbeat = 250 * time.Millisecond
+	// Heartbeat is how often each end of a connection speaks, even with nothing to say.
+	Heartbeat = 250 * time.Millisecond
 	// An aggregator gives up on a silent node soon, and hedges meanwhile.
 	nodeSilence = 2 * time.Second
 	// AggregatorSilence is how long a node waits. That is longer, since a large frame can take a while to arrive.
@@ -41,24 +40,5 @@ func (s Signal) Wait(ctx context.Context) bool {
 		return true
 	case <-ctx.Done():
 		return false
-	}
-}
-
-// Watch notifies the signal at every heartbeat, and returns when ctx ends or when nothing
-// has set heard for the given time. It counts beats instead of reading the clock, so
-// a process that was itself frozen does not blame the other end.
-func Watch(ctx context.Context, s Signal, heard *atomic.Bool, silence time.Duration) {
-	ticker := time.NewTicker(heartbeat)
-	defer ticker.Stop()
-	for quiet := time.Duration(0); quiet < silence; quiet += heartbeat {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		s.Notify()
-		if heard.Swap(false) {
-			quiet = 0
-		}
 	}
 }
