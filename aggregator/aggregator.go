@@ -45,7 +45,7 @@ type Options struct {
 type Aggregator struct {
 	defaults  fanout.Settings
 	local     *backends.Local
-	metrics   *metrics
+	metrics   metrics
 	configure sync.Mutex // one change of settings at a time
 	closing   sync.Once
 
@@ -59,7 +59,7 @@ type Aggregator struct {
 // New starts an aggregator. It does not wait for its nodes: see Await.
 func New(options Options) (*Aggregator, error) {
 	nodes, log, caller := options.Nodes, options.Log, rand.Uint64()|1
-	a := &Aggregator{metrics: newMetrics()}
+	a := &Aggregator{metrics: metrics{missing: map[fanout.Cause]float64{}}}
 	var err error
 	if a.defaults, err = options.settings(); err != nil {
 		return nil, err

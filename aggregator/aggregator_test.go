@@ -243,7 +243,7 @@ func TestALostNodeIsFailedOverAndGetsItsSettingsBack(t *testing.T) {
 	other.Close()
 	eventually(t, "no node is up", func() bool { return !a.Status().Ready })
 	result := classify(t, a, tenTransactions)
-	if want := []fanout.Missing{{Shard: 0, Cause: fanout.CauseUnavailable}}; result.Verdict != fanout.Quarantine || !slices.Equal(result.Shards.Missing, want) {
+	if want := []fanout.Missing{{Shard: 0, Cause: "unavailable"}}; result.Verdict != fanout.Quarantine || !slices.Equal(result.Shards.Missing, want) {
 		t.Errorf("with no node: %+v", result)
 	}
 
@@ -337,7 +337,7 @@ func TestBadNodeListsAreRefused(t *testing.T) {
 }
 
 func TestRetryUntilCompleteRetriesWithinBounds(t *testing.T) {
-	partial := &fanout.Result{Partial: true, Shards: fanout.Shards{Total: 2, Missing: []fanout.Missing{{Shard: 1, Cause: fanout.CauseError}}}}
+	partial := &fanout.Result{Partial: true, Shards: fanout.Shards{Total: 2, Missing: []fanout.Missing{{Shard: 1, Cause: "error"}}}}
 	for name, c := range map[string]struct {
 		partials, refusals, wantCalls int
 		wantErr                       error

@@ -69,7 +69,7 @@ func (a *Aggregator) Admits() bool {
 }
 
 // CountRefusal records a request that was turned away.
-func (a *Aggregator) CountRefusal() { a.metrics.refused.Inc() }
+func (a *Aggregator) CountRefusal() { a.metrics.refused.Add(1) }
 
 // Classify returns by the deadline, with every shard answered or missing. It fails only
 // with ErrRefused, or when ctx ends. The block must not change afterwards.

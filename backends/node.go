@@ -41,7 +41,6 @@ type Node struct {
 	options NodeOptions
 	server  *link.Server
 	peers   *link.Peers
-	metrics *nodeMetrics
 
 	mu        sync.Mutex
 	scheduler *replica.Scheduler
@@ -49,6 +48,7 @@ type Node struct {
 	sessions  map[*session]struct{}
 	holder    *session // whose settings are in force; nil for the defaults
 	draining  bool
+	metrics   nodeMetrics
 }
 
 // NewNode returns a node that is ready to Serve.
@@ -59,7 +59,6 @@ func NewNode(options NodeOptions) (*Node, error) {
 	n := &Node{
 		options:   options,
 		peers:     link.NewPeers(options.Peers, options.Log),
-		metrics:   newNodeMetrics(),
 		scheduler: replica.New(),
 		sessions:  map[*session]struct{}{},
 	}

@@ -18,19 +18,11 @@ const (
 	Quarantine Verdict = "QUARANTINE"
 )
 
-// Cause is why a shard has no answer.
+// Cause is why a shard has no answer: the name of an engine.Cause.
 type Cause string
 
-// The causes.
-const (
-	CauseDeadline    Cause = "deadline"
-	CauseUnavailable Cause = "unavailable"
-	CauseOverloaded  Cause = "overloaded"
-	CauseBreaker     Cause = "breaker"
-	CauseError       Cause = "error"
-	// CauseNotNeeded says that enough other shards had answered, under policy.min_shards.
-	CauseNotNeeded Cause = "not_needed"
-)
+// CauseDeadline says that the shard could not finish in time.
+const CauseDeadline Cause = "deadline"
 
 // Result is the classification of one block.
 type Result struct {

@@ -18,6 +18,7 @@ import (
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/aggregator/stream"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/test/redistest"
 )
 
 const manual = "../../docs/metrics.md"
@@ -27,7 +28,6 @@ var (
 	ruleName   = regexp.MustCompile(`\btaillight:\w+:\w+|\bTaillight[A-Z]\w+`)
 	ruleHead   = regexp.MustCompile(`- (?:record|alert): (\S+)`)
 	matcher    = regexp.MustCompile(`(\w+)!?="([^"]*)"`)
-	described  = regexp.MustCompile(`fqName: "(\w+)"`)
 )
 
 func TestPromtoolAcceptsAndTestsTheRules(t *testing.T) {
@@ -61,7 +61,7 @@ func TestEveryMetricThatIsNamedExists(t *testing.T) {
 				t.Errorf("%s names %s, which nothing exports", file, use[1])
 			}
 			for _, label := range matcher.FindAllStringSubmatch(use[2], -1) {
-				if series != nil && label[1] != "job" && !hasLabel(series, label[1], label[2]) {
+				if label[1] != "job" && !hasLabel(series, label[1], label[2]) {
 					t.Errorf("%s selects %s, which %s does not have", file, label[0], name)
 				}
 			}
@@ -88,7 +88,7 @@ func TestTheManualListsEveryMetricAndRule(t *testing.T) {
 }
 
 func TestSeriesDoNotGrowWithTheShardCount(t *testing.T) {
-	few, many := gather(t, start(t, 1)), gather(t, start(t, 200))
+	few, many := gather(t, start(t, 1).Register), gather(t, start(t, 200).Register)
 	if len(few) == 0 || len(few) != len(many) {
 		t.Fatalf("%d metrics with 1 shard, %d with 200", len(few), len(many))
 	}
@@ -111,9 +111,9 @@ func start(t *testing.T, shards int) *aggregator.Aggregator {
 	return a
 }
 
-func gather(t *testing.T, a *aggregator.Aggregator) map[string][]*dto.Metric {
+func gather(t *testing.T, register func(prometheus.Registerer)) map[string][]*dto.Metric {
 	registry := prometheus.NewRegistry()
-	a.Register(registry)
+	register(registry)
 	families, err := registry.Gather()
 	must(t, err)
 	metrics := map[string][]*dto.Metric{}
@@ -123,28 +123,18 @@ func gather(t *testing.T, a *aggregator.Aggregator) map[string][]*dto.Metric {
 	return metrics
 }
 
-// exported returns the series of every metric. The stream's need a Redis to have
-// values, so they come as names only.
+// exported returns the series of every metric.
 func exported(t *testing.T) map[string][]*dto.Metric {
 	a := start(t, 1)
-	metrics := gather(t, a)
-
-	redis, err := stream.Open("unix://"+filepath.ToSlash(filepath.Join(t.TempDir(), "absent")), nil)
+	redis, err := stream.Open(redistest.Start(t).URL, nil)
 	must(t, err)
 	defer redis.Close()
 	store := stream.NewStore(redis)
 	defer func() { must(t, store.Close(t.Context())) }()
 
-	descriptions := make(chan *prometheus.Desc, 100)
-	for _, register := range []func(prometheus.Registerer){store.Register, stream.NewConsumer(redis, a, stream.ConsumerOptions{}).Register} {
-		registry := prometheus.NewRegistry()
-		register(registry)
-		registry.Describe(descriptions)
-	}
-	close(descriptions)
-	for description := range descriptions {
-		metrics[described.FindStringSubmatch(description.String())[1]] = nil
-	}
+	metrics := gather(t, a.Register)
+	maps.Copy(metrics, gather(t, store.Register))
+	maps.Copy(metrics, gather(t, stream.NewConsumer(redis, a, stream.ConsumerOptions{}).Register))
 	return metrics
 }
 

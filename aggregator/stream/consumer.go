@@ -69,7 +69,7 @@ type ConsumerOptions struct {
 type Consumer struct {
 	member
 	classifier Classifier
-	metrics    *consumerMetrics
+	metrics    consumerMetrics
 	reading    blockfile.Options
 	// How the last read of new entries ended, and the last write of outcomes.
 	took, wrote atomic.Pointer[error]
@@ -87,7 +87,7 @@ func NewConsumer(r *Redis, classifier Classifier, options ConsumerOptions) *Cons
 			redis: r, name: memberName(), stale: cmp.Or(options.Takeover, DefaultTakeover),
 			keepVerdicts: cmp.Or(options.KeepVerdicts, DefaultKeepVerdicts), maxBlock: block.MaxEncodedBytes,
 		},
-		classifier: classifier, reading: options.Reading, metrics: newConsumerMetrics(), drain: drainTimeout,
+		classifier: classifier, reading: options.Reading, metrics: consumerMetrics{outcomes: map[string]float64{}}, drain: drainTimeout,
 		freshRoom: newRoom(freshEntries, freshBytes), staleRoom: newRoom(staleEntries, staleBytes),
 		judged: make(chan *entry, batchEntries),
 	}
@@ -201,9 +201,9 @@ func (c *Consumer) hand(ctx context.Context, r *room, entries []entry) {
 		switch e.owner {
 		case "":
 		case c.name:
-			c.metrics.retries.Inc()
+			c.metrics.retries.Add(1)
 		default:
-			c.metrics.takeovers.Inc()
+			c.metrics.takeovers.Add(1)
 		}
 		size := len(e.text)
 		r.hold(size)
@@ -258,7 +258,7 @@ func (c *Consumer) classify(ctx context.Context, b *block.Block) (*fanout.Result
 		}
 		return result, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(min(retryFor, c.stale/5)),
-		backoff.WithNotify(func(error, time.Duration) { c.metrics.retries.Inc() }))
+		backoff.WithNotify(func(error, time.Duration) { c.metrics.retries.Add(1) }))
 }
 
 // write records outcomes, as many at a time as are ready.

@@ -2,6 +2,8 @@ package stream
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,39 +17,18 @@ import (
 const scrapeTimeout = time.Second
 
 type consumerMetrics struct {
-	verdicts           *prometheus.CounterVec
-	outcomes           map[string]prometheus.Counter // by an entry's kind
-	retries, takeovers prometheus.Counter
-	latency            prometheus.Histogram
-}
+	retries, takeovers atomic.Int64
 
-func newCounter(name, help string) prometheus.Counter {
-	return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
-}
-
-func newConsumerMetrics() *consumerMetrics {
-	verdicts := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "taillight_stream_verdicts_total", Help: "Final verdicts that this consumer wrote: allow or quarantine.",
-	}, []string{"verdict"})
-	return &consumerMetrics{
-		verdicts: verdicts,
-		outcomes: map[string]prometheus.Counter{
-			string(fanout.Allow):      verdicts.WithLabelValues("allow"),
-			string(fanout.Quarantine): verdicts.WithLabelValues("quarantine"),
-			setAside:                  newCounter("taillight_stream_set_aside_total", "Entries that could not be read."),
-		},
-		retries:   newCounter("taillight_stream_retries_total", "Classifications repeated after a partial answer or a refusal."),
-		takeovers: newCounter("taillight_stream_takeovers_total", "Entries taken over from another consumer."),
-		latency: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "taillight_stream_latency_seconds", Help: "Time from an entry's id, which is rounded down to 1 ms, to its verdict.",
-			Buckets: backends.LatencyBuckets(),
-		}),
-	}
+	mu       sync.Mutex
+	outcomes map[string]float64 // by an entry's kind
+	latency  backends.Histogram
 }
 
 // count takes an outcome that was recorded at a time on Redis' clock.
 func (m *consumerMetrics) count(e *entry, at time.Time) {
-	m.outcomes[e.kind].Inc()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.outcomes[e.kind]++
 	if added, ok := addedAt(e.id); ok && e.kind != setAside {
 		m.latency.Observe(max(0, at.Sub(added).Seconds()))
 	}
@@ -55,48 +36,39 @@ func (m *consumerMetrics) count(e *entry, at time.Time) {
 
 // Register adds the consumer's metrics to a registry, with the streams' own.
 func (c *Consumer) Register(registry prometheus.Registerer) {
-	m := c.metrics
-	registry.MustRegister(m.verdicts, m.outcomes[setAside], m.retries, m.takeovers, m.latency, gauges{c.redis, true})
+	registry.MustRegister(backends.Scraped(func(s backends.Scrape) {
+		c.redis.scrape(s, true)
+		m := &c.metrics
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for name, verdict := range map[string]fanout.Verdict{"allow": fanout.Allow, "quarantine": fanout.Quarantine} {
+			s.By("verdict", name).Counter("stream_verdicts_total", "Final verdicts that this consumer wrote: allow or quarantine.", m.outcomes[string(verdict)])
+		}
+		s.Counter("stream_set_aside_total", "Entries that could not be read.", m.outcomes[setAside])
+		s.Counter("stream_retries_total", "Classifications repeated after a partial answer or a refusal.", float64(m.retries.Load()))
+		s.Counter("stream_takeovers_total", "Entries taken over from another consumer.", float64(m.takeovers.Load()))
+		s.Histogram("stream_latency_seconds", "Time from an entry's id, which is rounded down to 1 ms, to its verdict.", m.latency)
+	}))
 }
 
-// gauges reads the state of the streams at each scrape. Every process reports the same
-// values, and none while Redis is away: a zero would silence the alerts.
-type gauges struct {
-	redis *Redis
-	// Only consumers report on the input stream, so that its absence says that none runs.
-	input bool
-}
-
-var (
-	upDesc      = prometheus.NewDesc("taillight_redis_up", "Whether Redis answered this scrape.", nil, nil)
-	backlogDesc = prometheus.NewDesc("taillight_stream_backlog", "Entries without an outcome, pending ones included.", nil, nil)
-	pendingDesc = prometheus.NewDesc("taillight_stream_pending", "Entries that a consumer has taken and not finished.", nil, nil)
-	waitingDesc = prometheus.NewDesc("taillight_quarantine_waiting", "Blocks on the review list.", nil, nil)
-	oldestDesc  = prometheus.NewDesc("taillight_quarantine_oldest_age_seconds", "How long the oldest block has waited for review; 0 if none does.", nil, nil)
-)
-
-func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{upDesc, backlogDesc, pendingDesc, waitingDesc, oldestDesc} {
-		out <- desc
-	}
-}
-
-func (g gauges) Collect(out chan<- prometheus.Metric) {
+// scrape reads the state of the streams. Every process reports the same values, and none while
+// Redis is away: a zero would silence the alerts. Only consumers report on the input stream, so
+// that its absence says that none runs.
+func (r *Redis) scrape(s backends.Scrape, input bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	emit := func(desc *prometheus.Desc, value float64) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value)
-	}
-	ask := g.redis.client.Pipeline()
+	ask := r.client.Pipeline()
 	backlog, waiting := ask.XLen(ctx, BlocksKey), ask.XLen(ctx, ReviewKey)
 	oldest, now := ask.XRangeN(ctx, ReviewKey, "-", "+", 1), ask.Time(ctx)
 	pending := ask.XPending(ctx, BlocksKey, Group)
-	if _, err := ask.Exec(ctx); err != nil && !redis.HasErrorPrefix(err, "NOGROUP") {
-		emit(upDesc, 0)
+	var up, taken, age float64
+	if _, err := ask.Exec(ctx); err == nil || redis.HasErrorPrefix(err, "NOGROUP") {
+		up = 1
+	}
+	if s.Gauge("redis_up", "Whether Redis answered this scrape.", up); up == 0 {
 		return
 	}
 
-	var taken, age float64
 	if pending.Err() == nil {
 		taken = float64(pending.Val().Count)
 	}
@@ -104,11 +76,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		added, _ := addedAt(first.ID)
 		age = max(0, now.Val().Sub(added).Seconds())
 	}
-	emit(upDesc, 1)
-	if g.input {
-		emit(backlogDesc, float64(backlog.Val()))
-		emit(pendingDesc, taken)
+	if input {
+		s.Gauge("stream_backlog", "Entries without an outcome, pending ones included.", float64(backlog.Val()))
+		s.Gauge("stream_pending", "Entries that a consumer has taken and not finished.", taken)
 	}
-	emit(waitingDesc, float64(waiting.Val()))
-	emit(oldestDesc, age)
+	s.Gauge("quarantine_waiting", "Blocks on the review list.", float64(waiting.Val()))
+	s.Gauge("quarantine_oldest_age_seconds", "How long the oldest block has waited for review; 0 if none does.", age)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/aggregator/fanout"
+	"github.com/taillight/taillight/backends"
 	"github.com/taillight/taillight/internal/block"
 )
 
@@ -39,18 +40,15 @@ type Store struct {
 	outbox   *writer
 	overdue  atomic.Int64 // the last quarantine that its caller could not wait for
 	backlog  backlog
-	failures prometheus.Counter
+	failures atomic.Int64
 	stop     context.CancelFunc
 }
 
 // NewStore starts a store, which must be closed.
 func NewStore(r *Redis) *Store {
-	s := &Store{
-		redis: r, backlog: backlog{redis: r, limit: DefaultMaxBacklog},
-		failures: newCounter("taillight_store_failures_total", "Quarantines and rechecks that did not reach Redis, or that it lost."),
-	}
+	s := &Store{redis: r, backlog: backlog{redis: r, limit: DefaultMaxBacklog}}
 	s.outbox = newWriter(r, ReviewKey, "result", func(quarantines int64) {
-		s.failures.Add(float64(quarantines))
+		s.failures.Add(quarantines)
 		r.log.Error("Redis has lost quarantines that are too old to send again", "quarantines", quarantines)
 	})
 	var running context.Context
@@ -61,13 +59,12 @@ func NewStore(r *Redis) *Store {
 
 // Register adds the store's metrics to a registry, with the review list's.
 func (s *Store) Register(registry prometheus.Registerer) {
-	unsent := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "taillight_store_unsent", Help: "Quarantines that wait in memory for Redis.",
-	}, func() float64 {
+	registry.MustRegister(backends.Scraped(func(out backends.Scrape) {
+		s.redis.scrape(out, false)
 		_, waiting := s.outbox.counts()
-		return float64(waiting)
-	})
-	registry.MustRegister(s.failures, unsent, gauges{redis: s.redis})
+		out.Gauge("store_unsent", "Quarantines that wait in memory for Redis.", float64(waiting))
+		out.Counter("store_failures_total", "Quarantines and rechecks that did not reach Redis, or that it lost.", float64(s.failures.Load()))
+	}))
 }
 
 // Quarantine puts a result on the review list, unless its block is there or was released.
@@ -121,7 +118,7 @@ func (s *Store) recheck(ctx context.Context, id string, b *block.Block) error {
 }
 
 func (s *Store) failed(err error) error {
-	s.failures.Inc()
+	s.failures.Add(1)
 	return err
 }
 
