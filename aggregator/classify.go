@@ -148,24 +148,24 @@ func (a *Aggregator) Complete(ctx context.Context, b *block.Block) (*fanout.Resu
 // RetryUntilComplete repeats a classification, a bounded number of times, until it is complete.
 // Any error but ErrRefused ends it at once.
 func RetryUntilComplete(ctx context.Context, classify func() (*fanout.Result, error)) (*fanout.Result, error) {
-	tries := 0
-	return backoff.Retry(ctx, func() (*fanout.Result, error) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: maxPatience}
+	for began, tries := clock.Now(), 0; ; {
 		result, err := classify()
-		if errors.Is(err, ErrRefused) {
-			return nil, fmt.Errorf("%w: %w; %w", ErrIncomplete, err, &backoff.RetryAfterError{Duration: refusalPause})
+		pause := refusalPause
+		if err == nil && result.Partial {
+			missing := result.Shards.Missing
+			err = fmt.Errorf("%d of %d shards are missing (shard %d: %s)", len(missing), result.Shards.Total, missing[0].Shard, missing[0].Cause)
+			tries, pause = tries+1, pauses.NextBackOff()
+		} else if !errors.Is(err, ErrRefused) {
+			return result, err
 		}
-		if err != nil || !result.Partial {
-			return result, backoff.Permanent(err)
+		if tries == patientTries || clock.Now()+pause-began > maxPatience {
+			return nil, fmt.Errorf("%w: %w", ErrIncomplete, err)
 		}
-		missing := result.Shards.Missing
-		err = fmt.Errorf("%w: %d of %d shards are missing (shard %d: %s)",
-			ErrIncomplete, len(missing), result.Shards.Total, missing[0].Shard, missing[0].Cause)
-		if tries++; tries == patientTries {
-			err = backoff.Permanent(err)
+		if !clock.Sleep(ctx, pause) {
+			return nil, context.Cause(ctx)
 		}
-		return nil, err
-	}, backoff.WithMaxElapsedTime(maxPatience),
-		backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: maxPatience}))
+	}
 }
 
 // Deadline returns how long a query may take in all, reply included, under the
