@@ -37,6 +37,7 @@ type Welcome struct {
 
 // Setup changes a lab node's settings until the next Setup or the end of the connection.
 type Setup struct {
+	// Version comes back in the answer. An aggregator that sends one Setup at a time needs none.
 	Version uint64 `json:"version"`
 	// Settings are a scheduler's. Without them, the defaults return.
 	Settings json.RawMessage `json:"settings,omitempty"`
@@ -79,7 +80,7 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
-// Conn is a TCP connection that carries frames. One goroutine at a time may read it.
+// Conn is a TCP connection that carries frames. One goroutine at a time may read it, and any may write.
 type Conn struct {
 	socket net.Conn
 	writer io.Writer
@@ -91,19 +92,16 @@ func newConn(socket net.Conn) *Conn {
 	return &Conn{socket, quick, wire.NewFrameReader(quick)}
 }
 
-// dial connects to a node and greets it. The connection closes when ctx ends, which it must,
-// also after an error. The address is resolved afresh, since a container that restarts can
-// come back with another.
-func dial(ctx context.Context, address string, hello *Hello) (*Conn, Welcome, error) {
-	socket, err := (&net.Dialer{Timeout: nodeSilence}).DialContext(ctx, "tcp", address)
-	if err != nil {
+// dial connects to a node, through the pipe if there is one, and greets it. The connection closes
+// when ctx ends, which it must, also after an error. The address is resolved afresh, since a
+// container that restarts can come back with another.
+func dial(ctx context.Context, address string, pipe func() net.Conn, hello *Hello) (_ *Conn, _ Welcome, err error) {
+	var socket net.Conn
+	if pipe != nil {
+		socket = pipe()
+	} else if socket, err = (&net.Dialer{Timeout: nodeSilence}).DialContext(ctx, "tcp", address); err != nil {
 		return nil, Welcome{}, err
 	}
-	return greet(ctx, socket, hello)
-}
-
-// greet is dial on a socket that is connected already.
-func greet(ctx context.Context, socket net.Conn, hello *Hello) (*Conn, Welcome, error) {
 	c := newConn(socket)
 	context.AfterFunc(ctx, c.Close)
 	if err := c.greetNode(); err != nil {

@@ -117,7 +117,7 @@ func TestANodeTellsAStrangerWhatItIsAndLogsThatOnce(t *testing.T) {
 		"it speaks version": {greeting, func(t *testing.T, address string) string { return say(t, address, greetingPrefix+"3\r\n") }},
 		"over the limit":    {"over the limit", func(t *testing.T, address string) string { return say(t, address, greeting+"\x00\x10\x00\x00\x01") }},
 		"at most 1000 nodes": {"at most 1000 nodes", func(t *testing.T, address string) string {
-			_, _, err := dial(t.Context(), address, &Hello{Nodes: make([]string, 1001)})
+			_, _, err := dial(t.Context(), address, nil, &Hello{Nodes: make([]string, 1001)})
 			return err.Error()
 		}},
 	} {
@@ -143,7 +143,7 @@ func TestCloseEndsConnectionsThatHaveSaidNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	greeted, _, err := dial(t.Context(), address, &Hello{})
+	greeted, _, err := dial(t.Context(), address, nil, &Hello{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -53,7 +53,6 @@ type lane struct {
 
 	mu    sync.Mutex
 	queue []Outgoing
-	setup *Setup
 }
 
 func (l *lane) push(a *Outgoing) {
@@ -66,33 +65,21 @@ func (l *lane) push(a *Outgoing) {
 	}
 }
 
-func (l *lane) pushSetup(setup *Setup) {
-	l.mu.Lock()
-	l.setup = setup
-	l.mu.Unlock()
-	l.pending.Notify()
-}
-
 func (l *lane) discard() {
 	l.mu.Lock()
-	l.queue, l.setup = nil, nil
+	l.queue = nil
 	l.mu.Unlock()
 }
 
 // send writes frames until the connection breaks. With nothing queued, a frame is a heartbeat.
 func (l *lane) send(ctx context.Context, conn *Conn, onReplies func([]wire.Reply)) {
 	var batch []Outgoing
-	var setup *Setup
 	var frame []byte
 	for l.pending.Wait(ctx) {
 		l.mu.Lock()
 		batch, l.queue = l.queue, batch[:0]
-		setup, l.setup = l.setup, nil
 		l.mu.Unlock()
 
-		if setup != nil && conn.Write(AppendMessage(nil, wire.Setup, setup)) != nil {
-			return
-		}
 		for rest, more := batch, true; more; more = len(rest) > 0 {
 			var withdrawn []wire.Reply
 			if frame, rest, withdrawn = pack(frame, rest); withdrawn != nil {

@@ -3,6 +3,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ const (
 )
 
 // ErrNotLab says that a node, or an aggregator, accepts no change of settings.
-var ErrNotLab = errors.New("not a lab: it was started without --lab")
+var ErrNotLab error = refusal("not a lab: it was started without --lab")
 
 // Options configures a Link.
 type Options struct {
@@ -53,13 +54,18 @@ type Link struct {
 	done        chan struct{}
 	cause       atomic.Pointer[error] // of being down
 
-	mu       sync.Mutex
-	up       bool
-	lab      bool
-	settings []byte // nil for the node's defaults
+	mu       sync.Mutex // is held until the node has answered a Setup
+	up       *contact   // nil while the link is down
+	settings []byte     // nil for the node's defaults
 	origin   time.Duration
-	version  uint64
-	applied  chan error // takes the outcome of that version; nil if nobody waits
+}
+
+// contact is one life of a link, from its connections' greetings until either fails.
+type contact struct {
+	conn    *Conn // of the small lane
+	lab     bool  // the node takes settings
+	answers chan SetupDone
+	ended   <-chan struct{}
 }
 
 // Dial starts linking to a node, and keeps at it until Close.
@@ -104,39 +110,35 @@ func (l *Link) Configure(settings *replica.Settings, origin time.Duration) error
 			return err
 		}
 	}
-	applied := make(chan error, 1)
 	l.mu.Lock()
-	switch {
-	case l.up && !l.lab && settings != nil:
-		applied <- ErrNotLab
-	case l.up:
-		l.settings, l.origin, l.applied = encoded, origin, applied
-		l.small.pushSetup(l.nextSetup())
-	default:
-		l.settings, l.origin = encoded, origin
-		applied <- nil
+	defer l.mu.Unlock()
+	if l.settings, l.origin = encoded, origin; l.up == nil {
+		return nil
 	}
-	l.mu.Unlock()
-	if err := <-applied; err != nil {
+	if err := l.setUp(l.up); err != nil {
 		return fmt.Errorf("node %s: %w", l.address(), err)
 	}
 	return nil
 }
 
-func (l *Link) address() string { return l.options.Nodes[l.options.Node] }
-
-func (l *Link) nextSetup() *Setup {
-	l.version++
-	return &Setup{Version: l.version, Settings: l.settings, Elapsed: clock.Now() - l.origin}
-}
-
-// settle tells whoever waits in Configure how it went.
-func (l *Link) settle(err error) {
-	if l.applied != nil {
-		l.applied <- err
-		l.applied = nil
+// setUp sends the settings, and returns any refusal of them. If the contact ends first, the next
+// one sends them again.
+func (l *Link) setUp(c *contact) error {
+	if l.settings != nil && !c.lab {
+		return ErrNotLab
 	}
+	_ = c.conn.Write(AppendMessage(nil, wire.Setup, &Setup{Settings: l.settings, Elapsed: clock.Now() - l.origin})) // if it fails, the contact ends
+	select {
+	case done := <-c.answers:
+		if done.Refusal != "" {
+			return refusal("it refuses the lab's settings: " + done.Refusal)
+		}
+	case <-c.ended:
+	}
+	return nil
 }
+
+func (l *Link) address() string { return l.options.Nodes[l.options.Node] }
 
 func (l *Link) run(ctx context.Context) {
 	defer close(l.done)
@@ -165,96 +167,63 @@ func (l *Link) connect(parent context.Context) (wasUp bool, err error) {
 	ctx, end := context.WithCancelCause(parent)
 	defer end(nil)
 	var running sync.WaitGroup
-	fail := func(err error) (bool, error) {
-		end(err)
-		running.Wait()
-		return false, context.Cause(ctx)
-	}
-	lanes := [...]*lane{&l.small, &l.bulk}
-	var conns [len(lanes)]*Conn
-	var welcome Welcome
-	for i, ln := range lanes {
+	c := &contact{answers: make(chan SetupDone, 1), ended: ctx.Done()}
+	for _, ln := range []*lane{&l.bulk, &l.small} {
 		running.Go(func() {
 			ln.silence.Await(ctx, nodeSilence, Heartbeat, ln.pending.Notify)
 			end(fmt.Errorf("silent for %v", nodeSilence))
 		})
-		if conns[i], welcome, err = l.dial(ctx); err != nil {
-			return fail(err)
+		conn, welcome, err := dial(ctx, l.address(), l.options.Pipe, &Hello{Caller: l.options.Caller, Nodes: l.options.Nodes})
+		if err != nil {
+			end(err)
+			break
 		}
+		c.conn, c.lab = conn, welcome.Lab
+		// When a write fails, the read fails too, and says better why.
+		running.Go(func() { ln.send(ctx, conn, l.options.OnReplies) })
+		running.Go(func() { end(l.receive(ln, conn, c.answers)) })
 	}
 
-	if err := l.join(conns[0], welcome.Lab); err != nil {
-		return fail(err)
+	if err := l.join(ctx, c); err != nil {
+		end(err)
+		running.Wait()
+		return false, context.Cause(ctx)
 	}
 	l.cause.Store(nil)
 	l.options.OnHealth(engine.Up)
 	l.options.Log.Info("node is up", "node", l.address())
-	for i, ln := range lanes {
-		// When a write fails, the read fails too, and says better why.
-		running.Go(func() { ln.send(ctx, conns[i], l.options.OnReplies) })
-		running.Go(func() { end(l.receive(ln, conns[i])) })
-	}
 	running.Wait()
 	l.options.OnHealth(engine.Down)
 	l.leave()
 	return true, context.Cause(ctx)
 }
 
-func (l *Link) dial(ctx context.Context) (*Conn, Welcome, error) {
-	hello := &Hello{Caller: l.options.Caller, Nodes: l.options.Nodes}
-	if l.options.Pipe != nil {
-		return greet(ctx, l.options.Pipe(), hello)
-	}
-	return dial(ctx, l.address(), hello)
-}
-
 // join marks the link up, once the node has taken any settings that are in force. A node
 // that refuses them stays out, or an experiment would measure it without its chaos.
-func (l *Link) join(conn *Conn, lab bool) error {
+func (l *Link) join(ctx context.Context, c *contact) (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.settings != nil {
-		if err := setUp(conn, l.nextSetup()); err != nil {
-			return err
-		}
+	if l.settings != nil && ctx.Err() == nil {
+		err = l.setUp(c)
 	}
-	l.up, l.lab = true, lab
-	return nil
-}
-
-// setUp sends settings on a connection that carries no attempts yet, and waits for the answer.
-func setUp(conn *Conn, setup *Setup) error {
-	if err := conn.Write(AppendMessage(nil, wire.Setup, setup)); err != nil {
-		return err
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		l.up = c
 	}
-	for {
-		kind, body, err := conn.Read(wire.MaxFrame)
-		if err != nil {
-			return err
-		}
-		if kind == wire.SetupDone {
-			done, err := ParseMessage[SetupDone](body)
-			if done.Refusal != "" {
-				return refusal("it refuses the lab's settings: " + done.Refusal)
-			}
-			return err
-		}
-	}
+	return err
 }
 
 func (l *Link) leave() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.up = false
+	l.up = nil
 	l.small.discard()
 	l.bulk.discard()
-	l.settle(nil)
 }
 
 // receive reads a lane's frames until one is bad or the connection ends.
-func (l *Link) receive(ln *lane, conn *Conn) error {
+func (l *Link) receive(ln *lane, conn *Conn, answers chan<- SetupDone) error {
 	var replies []wire.Reply
-	for draining := false; ; {
+	for {
 		kind, body, err := conn.Read(wire.MaxFrame)
 		if errors.Is(err, io.EOF) {
 			return errors.New("it closed the connection")
@@ -262,8 +231,8 @@ func (l *Link) receive(ln *lane, conn *Conn) error {
 			return err
 		}
 		ln.silence.Break()
-		switch kind {
-		case wire.Replies:
+		switch {
+		case kind == wire.Replies:
 			r := wire.NewReader(body)
 			for replies = replies[:0]; r.More(); {
 				replies = append(replies, r.Reply())
@@ -271,13 +240,13 @@ func (l *Link) receive(ln *lane, conn *Conn) error {
 			if err = r.Err(); err == nil && len(replies) > 0 {
 				l.options.OnReplies(replies)
 			}
-		case wire.Draining:
-			if !draining {
-				draining = true
-				l.options.OnHealth(engine.Draining)
+		case kind == wire.Draining:
+			l.options.OnHealth(engine.Draining)
+		case kind == wire.SetupDone && ln == &l.small && len(answers) == 0:
+			var done SetupDone
+			if done, err = ParseMessage[SetupDone](body); err == nil {
+				answers <- done
 			}
-		case wire.SetupDone:
-			err = l.setupDone(body)
 		default:
 			err = Unexpected(kind)
 		}
@@ -285,18 +254,4 @@ func (l *Link) receive(ln *lane, conn *Conn) error {
 			return err
 		}
 	}
-}
-
-func (l *Link) setupDone(body []byte) error {
-	done, err := ParseMessage[SetupDone](body)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case err != nil || done.Version != l.version:
-	case done.Refusal != "":
-		l.settle(errors.New(done.Refusal))
-	default:
-		l.settle(nil)
-	}
-	return err
 }

@@ -99,7 +99,7 @@ func (ps *Peers) meet(address string) *peer {
 func (ps *Peers) send(address string, p *peer) error {
 	ctx, end := context.WithCancel(ps.ctx)
 	defer end()
-	conn, _, err := dial(ctx, address, &Hello{Peer: true})
+	conn, _, err := dial(ctx, address, nil, &Hello{Peer: true})
 	var frame []byte
 	for p.pending.Wait(ctx) {
 		ps.mu.Lock()

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/taillight/taillight/backends/replica"
 	"github.com/taillight/taillight/internal/clock"
 	"github.com/taillight/taillight/internal/link/wire"
@@ -20,21 +22,21 @@ type Handler func(*Conn, Hello) error
 
 // Server is a node's end of the link. It accepts connections, and turns strangers away.
 type Server struct {
-	handle  Handler
-	log     *slog.Logger
-	ctx     context.Context
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	handle Handler
+	log    *slog.Logger
+	ctx    context.Context
+	stop   context.CancelFunc
+	// warnings are few, since a caller that is refused tries again and again.
+	warnings rate.Sometimes
 
-	mu       sync.Mutex
-	warned   map[string]bool // the causes that were logged lately
-	warnedAt time.Duration
+	mu      sync.Mutex // keeps new goroutines from starting during Close
+	running sync.WaitGroup
 }
 
 // NewServer returns a server that is ready to Serve.
 func NewServer(handle Handler, log *slog.Logger) *Server {
 	ctx, stop := context.WithCancel(context.Background())
-	return &Server{handle: handle, log: log, ctx: ctx, stop: stop, warned: map[string]bool{}}
+	return &Server{handle: handle, log: log, ctx: ctx, stop: stop, warnings: rate.Sometimes{Interval: 10 * time.Second}}
 }
 
 // Serve accepts connections until Close, and then returns nil. It closes the listener.
@@ -117,17 +119,6 @@ func (c *Conn) accept() (Hello, error) {
 	return hello, c.socket.SetDeadline(time.Time{})
 }
 
-// warn logs each cause once a minute, since a caller that is refused tries again and again.
 func (s *Server) warn(what string, address net.Addr, cause error) {
-	const mostCauses = 20
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if now := clock.Now(); now-s.warnedAt > time.Minute {
-		clear(s.warned)
-		s.warnedAt = now
-	}
-	if !s.warned[cause.Error()] && len(s.warned) < mostCauses {
-		s.warned[cause.Error()] = true
-		s.log.Warn(what, "address", address.String(), "cause", cause)
-	}
+	s.warnings.Do(func() { s.log.Warn(what, "address", address.String(), "cause", cause) })
 }
