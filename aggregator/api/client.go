@@ -68,11 +68,6 @@ func (c *Client) Classify(ctx context.Context, text []byte, q aggregator.Query) 
 	return c.send(ctx, text, parameters{Query: q})
 }
 
-// classify sends lab traffic. An experiment measures time, so any block will do as its load.
-func (c *Client) classify(ctx context.Context, text []byte, q aggregator.Query, lease string) (*fanout.Result, error) {
-	return c.send(ctx, text, parameters{Query: q, reading: blockfile.Options{AllowUnchecked: true}, lease: lease})
-}
-
 func (c *Client) send(ctx context.Context, text []byte, p parameters) (*fanout.Result, error) {
 	result, err := call[fanout.Result](ctx, c, http.MethodPost, "/v1/classify?"+p.encode(), text)
 	if err == nil && (result.Shards.Total == 0 || result.Partial != (len(result.Shards.Missing) > 0)) {

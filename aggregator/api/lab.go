@@ -24,10 +24,7 @@ const (
 	maxTermsBytes = 4 << 20
 )
 
-var (
-	errHeld       = errors.New("the lab is in use")
-	errLeaseEnded = errors.New("the lease on the lab has ended")
-)
+var errLeaseEnded = errors.New("the lease on the lab has ended")
 
 // Terms is what an experiment asks of the lab.
 type Terms struct {
@@ -42,11 +39,6 @@ type Terms struct {
 	Secret bool `json:"secret,omitempty"`
 	// Settings are put in force afresh. Nil leaves them as they are.
 	Settings *fanout.Settings `json:"settings,omitempty"`
-}
-
-// grant is the reply to a request for a lease.
-type grant struct {
-	ID string `json:"id"`
 }
 
 // lab lends all the settings to one experiment at a time. The defaults return when its
@@ -67,11 +59,20 @@ type lease struct {
 	stop               context.CancelFunc // ends the wait for that silence
 }
 
+// noLease is current while the lab is free.
+var noLease = &lease{stop: func() {}}
+
+func newLab(a *aggregator.Aggregator, log *slog.Logger) *lab {
+	l := &lab{aggregator: a, log: log}
+	l.current.Store(noLease)
+	return l
+}
+
 // admits reports whether traffic belongs to the current lease. Such traffic shows that the holder
 // is still there, even while an overload keeps its renewals from arriving.
 func (l *lab) admits(id string) bool {
 	current := l.current.Load()
-	if current == nil || current.id != id {
+	if current == noLease || current.id != id {
 		return false
 	}
 	if !current.unattended {
@@ -80,133 +81,93 @@ func (l *lab) admits(id string) bool {
 	return true
 }
 
-func (l *lab) holder() string {
-	if current := l.current.Load(); current != nil {
-		return current.holder
-	}
-	return ""
-}
-
-func (l *lab) secret() bool {
-	current := l.current.Load()
-	return current != nil && current.secret
-}
-
-func (l *lab) acquire(terms Terms) (string, error) {
+// lend begins a lease or, given its id, renews it. It returns the id.
+func (l *lab) lend(id string, terms Terms) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	old := l.current.Load()
+	next := old
 	switch {
-	case old == nil || (old.unattended && terms.Unattended):
+	case id != "" && id != old.id:
+		return "", errLeaseEnded
+	case id != "":
+	case old == noLease || old.unattended && terms.Unattended:
+		next = &lease{id: rand.Text(), holder: fmt.Sprintf("%.80s", terms.Holder), unattended: terms.Unattended, secret: terms.Secret}
 	case old.unattended:
-		return "", fmt.Errorf("%w by %s for another %v; end that with `taillight chaos off`",
-			errHeld, old.holder, time.Until(old.expires).Round(time.Second))
+		return "", fmt.Errorf("the lab is in use by %s for another %v; end that with `taillight chaos off`",
+			old.holder, time.Until(old.expires).Round(time.Second))
 	default:
-		return "", fmt.Errorf("%w by %s; wait for that to end", errHeld, old.holder)
+		return "", fmt.Errorf("the lab is in use by %s; wait for that to end", old.holder)
 	}
-	next := &lease{id: rand.Text(), holder: fmt.Sprintf("%.80s", terms.Holder), unattended: terms.Unattended, secret: terms.Secret}
-	if err := l.apply(next, terms); err != nil {
-		return "", err
-	}
-	if old != nil {
-		old.stop()
-	}
-	l.current.Store(next)
-	l.log.Info("the lab is lent", "holder", next.holder)
-	return next.id, nil
-}
-
-func (l *lab) renew(id string, terms Terms) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.admits(id) {
-		return errLeaseEnded
-	}
-	return l.apply(l.current.Load(), terms)
-}
-
-func (l *lab) apply(to *lease, terms Terms) error {
 	if terms.Settings != nil {
 		if err := l.aggregator.Configure(*terms.Settings); err != nil {
-			return err
+			return "", err
 		}
 	}
-	if to.stop != nil {
-		to.stop()
-	}
+
+	old.stop()
 	ctx, stop := context.WithCancel(context.Background())
 	term := terms.For.Std()
-	to.expires, to.stop = time.Now().Add(term), stop
+	next.expires, next.stop = time.Now().Add(term), stop
 	go func() {
-		to.silence.Await(ctx, term, term/20, func() {})
+		next.silence.Await(ctx, term, term/20, func() {})
 		l.endIf(func(*lease) bool { return ctx.Err() == nil })
 	}()
-	return nil
+	if l.current.Swap(next) != next {
+		l.log.Info("the lab is lent", "holder", next.holder)
+	}
+	return next.id, nil
 }
-
-func (l *lab) release(id string) { l.endIf(func(current *lease) bool { return current.id == id }) }
 
 func (l *lab) close() { l.endIf(func(*lease) bool { return true }) }
 
 func (l *lab) endIf(ends func(*lease) bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if current := l.current.Load(); current != nil && ends(current) {
+	if current := l.current.Load(); current != noLease && ends(current) {
 		current.stop()
 		l.aggregator.Reset()
-		l.current.Store(nil)
+		l.current.Store(noLease)
 		l.log.Info("the lab has its defaults back", "holder", current.holder)
 	}
 }
 
-// inLab adapts a handler of the lab, and maps its errors to statuses.
-func (s *Server) inLab(handle func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		err := link.ErrNotLab
-		if s.options.Lab {
-			err = handle(w, r)
-		}
-		switch {
-		case err == nil:
-		case errors.Is(err, link.ErrNotLab):
-			fail(w, http.StatusForbidden, err.Error())
-		case errors.Is(err, errLeaseEnded):
-			fail(w, http.StatusGone, err.Error())
-		case errors.As(err, new(validate.Problems)):
-			fail(w, http.StatusBadRequest, err.Error())
-		default:
-			fail(w, http.StatusConflict, err.Error())
-		}
-	}
+// grant is the reply to a request about a lease.
+type grant struct {
+	ID string `json:"id"`
 }
 
-func (s *Server) acquire(w http.ResponseWriter, r *http.Request) error {
-	terms, err := readTerms(w, r)
-	if err != nil {
-		return err
-	}
-	id, err := s.lab.acquire(terms)
-	if err == nil {
+// leases answers POST /v1/lab/leases, and PUT and DELETE of one lease.
+func (s *Server) leases(w http.ResponseWriter, r *http.Request) {
+	id, err := s.changeLease(w, r)
+	switch {
+	case err == nil:
 		reply(w, http.StatusOK, grant{id})
+	case errors.Is(err, link.ErrNotLab):
+		fail(w, http.StatusForbidden, err.Error())
+	case errors.Is(err, errLeaseEnded):
+		fail(w, http.StatusGone, err.Error())
+	case errors.As(err, new(validate.Problems)):
+		fail(w, http.StatusBadRequest, err.Error())
+	default:
+		fail(w, http.StatusConflict, err.Error())
 	}
-	return err
 }
 
-func (s *Server) renew(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) changeLease(w http.ResponseWriter, r *http.Request) (string, error) {
+	id := r.PathValue("id")
+	if !s.options.Lab {
+		return "", link.ErrNotLab
+	}
+	if r.Method == http.MethodDelete {
+		s.lab.endIf(func(current *lease) bool { return current.id == id })
+		return id, nil
+	}
 	terms, err := readTerms(w, r)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if err = s.lab.renew(r.PathValue("id"), terms); err == nil {
-		reply(w, http.StatusOK, grant{r.PathValue("id")})
-	}
-	return err
-}
-
-func (s *Server) release(w http.ResponseWriter, r *http.Request) error {
-	s.lab.release(r.PathValue("id"))
-	reply(w, http.StatusOK, grant{r.PathValue("id")})
-	return nil
+	return s.lab.lend(id, terms)
 }
 
 func readTerms(w http.ResponseWriter, r *http.Request) (Terms, error) {

@@ -71,7 +71,7 @@ func TestAnUnattendedLeaseIsTakenOverEndedOrExpires(t *testing.T) {
 	leave("chaos high", new(stalled(s)), time.Hour)
 	_, err := client.Acquire(t.Context(), "a run")
 	expectStatus(t, "a run", err, http.StatusConflict, "chaos high")
-	if leave("chaos off", nil, time.Hour); hasFaults(s) || s.lab.holder() != "" {
+	if leave("chaos off", nil, time.Hour); hasFaults(s) || s.lab.current.Load().holder != "" {
 		t.Error("chaos off left something behind")
 	}
 
@@ -85,15 +85,15 @@ func TestAnUnattendedLeaseIsTakenOverEndedOrExpires(t *testing.T) {
 
 func TestRenewalKeepsALeaseAndItsSettings(t *testing.T) {
 	s, _ := testServer(t, Options{Lab: true})
-	id, err := s.lab.acquire(Terms{For: leaseTerm, Settings: new(stalled(s))})
+	id, err := s.lab.lend("", Terms{For: leaseTerm, Settings: new(stalled(s))})
 	if err != nil {
 		t.Fatal(err)
 	}
 	before := s.lab.current.Load().expires
-	if err := s.lab.renew(id, Terms{For: maxTerm}); err != nil || !hasFaults(s) || s.lab.current.Load().expires.Sub(before) < 59*time.Minute {
+	if _, err := s.lab.lend(id, Terms{For: maxTerm}); err != nil || !hasFaults(s) || s.lab.current.Load().expires.Sub(before) < 59*time.Minute {
 		t.Errorf("renewal gave %v, and the lease ends at %v", err, s.lab.current.Load().expires)
 	}
-	if err := s.lab.renew("another", Terms{For: maxTerm}); !errors.Is(err, errLeaseEnded) {
+	if _, err := s.lab.lend("another", Terms{For: maxTerm}); !errors.Is(err, errLeaseEnded) {
 		t.Errorf("a stranger's renewal gave %v", err)
 	}
 }
@@ -108,7 +108,7 @@ func TestOnlyItsOwnTrafficKeepsAnAttendedLease(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _ := testServer(t, Options{Lab: true})
-			id, err := s.lab.acquire(Terms{For: clock.Duration(term), Unattended: c.unattended, Settings: new(stalled(s))})
+			id, err := s.lab.lend("", Terms{For: clock.Duration(term), Unattended: c.unattended, Settings: new(stalled(s))})
 			if err != nil {
 				t.Fatal(err)
 			}

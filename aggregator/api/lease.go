@@ -9,6 +9,7 @@ import (
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/aggregator/fanout"
+	"github.com/taillight/taillight/internal/block/blockfile"
 	"github.com/taillight/taillight/internal/clock"
 )
 
@@ -25,7 +26,6 @@ type Lease struct {
 	client *Client
 	id     string
 	stop   context.CancelFunc
-	done   chan struct{}
 }
 
 // Acquire takes the lab, and leaves its settings as they are. It fails with a
@@ -42,7 +42,7 @@ func (c *Client) AcquireOn(ctx context.Context, terms Terms) (*Lease, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	l := &Lease{client: c, id: id, stop: stop, done: make(chan struct{})}
+	l := &Lease{client: c, id: id, stop: stop}
 	go l.keep(ctx)
 	return l, nil
 }
@@ -58,15 +58,7 @@ func (c *Client) Leave(ctx context.Context, holder string, settings *fanout.Sett
 }
 
 func (l *Lease) keep(ctx context.Context) {
-	defer close(l.done)
-	ticker := time.NewTicker(renewEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for clock.Sleep(ctx, renewEvery) {
 		// If renewals keep failing, the lease expires and the next request says so.
 		if _, err := l.client.lab(ctx, http.MethodPut, "/"+l.id, Terms{For: leaseTerm}); LeaseEnded(err) {
 			return
@@ -89,13 +81,13 @@ func (l *Lease) Configure(ctx context.Context, settings fanout.Settings) error {
 
 // Classify sends lab traffic, which is never stored or rechecked. The query needs its Lab mark.
 func (l *Lease) Classify(ctx context.Context, block []byte, q aggregator.Query) (*fanout.Result, error) {
-	return l.client.classify(ctx, block, q, l.id)
+	// An experiment measures time, so any block will do as its load.
+	return l.client.send(ctx, block, parameters{Query: q, reading: blockfile.Options{AllowUnchecked: true}, lease: l.id})
 }
 
 // Release gives the lab its defaults back. If it fails, the lease expires by itself.
 func (l *Lease) Release() error {
 	l.stop()
-	<-l.done
 	_, err := l.client.lab(context.Background(), http.MethodDelete, "/"+l.id, Terms{})
 	return err
 }

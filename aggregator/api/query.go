@@ -45,9 +45,6 @@ func (q parameters) encode() string {
 }
 
 func parseParameters(raw string) (q parameters, err error) {
-	if raw == "" {
-		return q, nil
-	}
 	values, err := url.ParseQuery(raw)
 	if err != nil {
 		return q, err

@@ -67,15 +67,15 @@ func NewServer(a *aggregator.Aggregator, options Options) *Server {
 		options.Registry = NewRegistry()
 	}
 	a.Register(options.Registry)
-	s := &Server{aggregator: a, options: options, lab: &lab{aggregator: a, log: options.Log}, bodies: newBodies()}
+	s := &Server{aggregator: a, options: options, lab: newLab(a, options.Log), bodies: newBodies()}
 
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/classify", s.classify)
 	routes.HandleFunc("GET /v1/verdicts/{id}", s.verdict)
 	routes.HandleFunc("GET /v1/status", s.status)
-	routes.HandleFunc("POST /v1/lab/leases", s.inLab(s.acquire))
-	routes.HandleFunc("PUT /v1/lab/leases/{id}", s.inLab(s.renew))
-	routes.HandleFunc("DELETE /v1/lab/leases/{id}", s.inLab(s.release))
+	routes.HandleFunc("POST /v1/lab/leases", s.leases)
+	routes.HandleFunc("PUT /v1/lab/leases/{id}", s.leases)
+	routes.HandleFunc("DELETE /v1/lab/leases/{id}", s.leases)
 
 	// Probes and scrapers come by whatever name their network uses, and only read.
 	root := http.NewServeMux()
@@ -134,9 +134,9 @@ type Status struct {
 }
 
 func (s *Server) status(w http.ResponseWriter, _ *http.Request) {
-	wasSecret := s.lab.secret() // a lease may begin or end while the settings are read
-	status := Status{Status: s.aggregator.Status(), Lab: s.options.Lab, Defaults: s.aggregator.Defaults(), Holder: s.lab.holder()}
-	if status.Secret = wasSecret || s.lab.secret(); status.Secret {
+	before := s.lab.current.Load() // a lease may begin or end while the settings are read
+	status := Status{Status: s.aggregator.Status(), Lab: s.options.Lab, Defaults: s.aggregator.Defaults(), Holder: before.holder}
+	if status.Secret = before.secret || s.lab.current.Load().secret; status.Secret {
 		status.Settings = fanout.Settings{}
 	}
 	reply(w, http.StatusOK, status)

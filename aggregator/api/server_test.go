@@ -175,7 +175,7 @@ func TestOtherOriginsAndUnknownNamesCannotChangeALab(t *testing.T) {
 		"a name that is not": {"other.example:8080", []string{"Sec-Fetch-Site", "same-origin"}, 403},
 	} {
 		w := ask(s, "POST", "http://"+c.host+"/v1/lab/leases", strings.NewReader(`{"for": "1m"}`), c.headers...)
-		if w.Code != c.code || (s.lab.holder() != "") != (c.code == 200) {
+		if w.Code != c.code || (s.lab.current.Load().holder != "") != (c.code == 200) {
 			t.Errorf("%s: got %d %s", name, w.Code, w.Body)
 		}
 		s.lab.close()
