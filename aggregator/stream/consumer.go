@@ -16,6 +16,7 @@ import (
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/block/blockfile"
+	"github.com/taillight/taillight/internal/clock"
 )
 
 // The consumer's defaults.
@@ -143,7 +144,7 @@ func (c *Consumer) Run(ctx context.Context) {
 // leaves the entries to those that have some.
 func (c *Consumer) awaitRoom(ctx context.Context, r *room) (entries, bytes int, err error) {
 	for !c.classifier.Status().Ready && ctx.Err() == nil {
-		_ = pause(ctx, retryPause)
+		clock.Sleep(ctx, retryPause)
 	}
 	return r.await(ctx)
 }
@@ -164,7 +165,7 @@ func (c *Consumer) readFresh(ctx, working context.Context) {
 		}
 		c.took.Store(&err)
 		if c.redis.note(err); err != nil {
-			_ = pause(ctx, retryPause)
+			clock.Sleep(ctx, retryPause)
 		}
 	}
 }
@@ -190,7 +191,7 @@ func (c *Consumer) readStale(ctx, working context.Context) {
 		}
 		c.redis.note(err)
 		from = firstEntry
-		_ = pause(ctx, min(c.stale/10, sweepPause))
+		clock.Sleep(ctx, min(c.stale/10, sweepPause))
 	}
 }
 

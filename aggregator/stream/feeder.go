@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -26,23 +25,13 @@ type FeederOptions struct {
 type Feeder struct {
 	writer  *writer
 	backlog backlog
-	lost    atomic.Int64
-
-	running context.Context // its cause is why the writer stopped
-	stop    context.CancelCauseFunc
 }
 
 // NewFeeder starts a feeder, which must be closed.
 func NewFeeder(r *Redis, options FeederOptions) *Feeder {
-	f := new(Feeder)
-	f.writer = newWriter(r, BlocksKey, "block", func(blocks int64) {
-		f.lost.Add(blocks)
-		r.log.Error("Redis has lost blocks that are too old to send again", "blocks", blocks)
-	})
-	f.backlog = backlog{redis: r, limit: cmp.Or(options.MaxBacklog, DefaultMaxBacklog), queued: f.writer.unsentBytes}
-	f.running, f.stop = context.WithCancelCause(context.Background())
-	go func() { f.stop(f.writer.run(f.running, cmp.Or(options.Patience, time.Minute))) }()
-	return f
+	w := startWriter(r, BlocksKey, "block", cmp.Or(options.Patience, time.Minute))
+	queued := func() int { return w.progress().waitingBytes }
+	return &Feeder{w, backlog{redis: r, limit: cmp.Or(options.MaxBacklog, DefaultMaxBacklog), queued: queued}}
 }
 
 // Add queues a block, and waits while Redis or the consumers are behind. The entry is
@@ -52,13 +41,13 @@ func (f *Feeder) Add(ctx context.Context, b *block.Block) error {
 	if err := f.awaitBacklog(ctx, len(text)); err != nil {
 		return err
 	}
-	for ctx.Err() == nil && f.running.Err() == nil {
+	for ctx.Err() == nil && f.writer.running.Err() == nil {
 		if _, ok := f.writer.add(record{text: text}, batchBytes); ok {
 			return nil
 		}
-		_ = f.await(ctx, func() bool { return f.writer.unsent <= batchBytes/2 }) // the loop checks both causes
+		_ = f.writer.await(ctx, func() bool { return f.writer.unsent <= batchBytes/2 }) // the loop checks both causes
 	}
-	return cmp.Or(context.Cause(f.running), ctx.Err())
+	return cmp.Or(context.Cause(f.writer.running), ctx.Err())
 }
 
 func (f *Feeder) awaitBacklog(ctx context.Context, size int) error {
@@ -68,8 +57,8 @@ func (f *Feeder) awaitBacklog(ctx context.Context, size int) error {
 		switch {
 		case Refused(err):
 			return backoff.Permanent(r.named(err))
-		case f.running.Err() != nil:
-			return backoff.Permanent(context.Cause(f.running))
+		case f.writer.running.Err() != nil:
+			return backoff.Permanent(context.Cause(f.writer.running))
 		case errors.Is(err, errFull) && time.Since(began) > time.Second:
 			r.behind.Do(func() { r.log.Warn("waiting for consumers", "cause", err) })
 		}
@@ -77,45 +66,35 @@ func (f *Feeder) awaitBacklog(ctx context.Context, size int) error {
 	})
 }
 
-// await is the writer's, cut short when the writer stops.
-func (f *Feeder) await(ctx context.Context, holds func() bool) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(f.running, func() { cancel(context.Cause(f.running)) })()
-	return f.writer.await(ctx, holds)
-}
-
 // Stopped is closed when the feeder has given up on Redis. Close then says why.
-func (f *Feeder) Stopped() <-chan struct{} { return f.running.Done() }
+func (f *Feeder) Stopped() <-chan struct{} { return f.writer.running.Done() }
 
 // Close sends what is queued, and returns how many blocks Redis has taken. It fails
 // unless that is all of them.
 func (f *Feeder) Close(ctx context.Context) (fed int64, err error) {
 	err = f.finish(ctx)
-	f.stop(nil)
-	fed, waiting := f.writer.counts()
-	if err != nil && waiting > 0 {
-		err = fmt.Errorf("%d blocks were read but not confirmed: %w", waiting, err)
+	f.writer.stop(nil)
+	p := f.writer.progress()
+	if err != nil && p.waiting > 0 {
+		err = fmt.Errorf("%d blocks were read but not confirmed: %w", p.waiting, err)
 	}
-	if lost := f.lost.Load(); lost > 0 {
-		err = errors.Join(err, fmt.Errorf("redis lost %d blocks that it had taken: was it flushed, or restarted without its append-only file?", lost))
+	if p.lost > 0 {
+		err = errors.Join(err, fmt.Errorf("redis lost %d blocks that it had taken: was it flushed, or restarted without its append-only file?", p.lost))
 	}
-	return fed, err
+	return p.stored, err
 }
 
 // finish returns when Redis has every block and would keep them if it were killed.
 func (f *Feeder) finish(ctx context.Context) error {
 	w := f.writer
-	if err := f.await(ctx, func() bool { return w.unsent == 0 }); err != nil {
+	if err := w.await(ctx, func() bool { return w.unsent == 0 }); err != nil {
 		return err
 	}
 	w.redis.awaitFile(ctx)
 	// A round that starts from now on shows whether Redis has restarted meanwhile. The
 	// next to end may have started earlier.
-	w.mu.Lock()
-	enough := w.answers + 2
-	w.mu.Unlock()
-	return f.await(ctx, func() bool {
+	enough := w.progress().answers + 2
+	return w.await(ctx, func() bool {
 		w.nudge()
 		return w.answers >= enough && w.unsent == 0
 	})

@@ -41,29 +41,21 @@ type Store struct {
 	overdue  atomic.Int64 // the last quarantine that its caller could not wait for
 	backlog  backlog
 	failures atomic.Int64
-	stop     context.CancelFunc
 }
 
 // NewStore starts a store, which must be closed.
 func NewStore(r *Redis) *Store {
-	s := &Store{redis: r, backlog: backlog{redis: r, limit: DefaultMaxBacklog}}
-	s.outbox = newWriter(r, ReviewKey, "result", func(quarantines int64) {
-		s.failures.Add(quarantines)
-		r.log.Error("Redis has lost quarantines that are too old to send again", "quarantines", quarantines)
-	})
-	var running context.Context
-	running, s.stop = context.WithCancel(context.Background())
-	go func() { _ = s.outbox.run(running, 0) }() // without a limit to its patience, only Close ends it
-	return s
+	// Without a limit to its patience, only Close ends the writer.
+	return &Store{redis: r, outbox: startWriter(r, ReviewKey, "result", 0), backlog: backlog{redis: r, limit: DefaultMaxBacklog}}
 }
 
 // Register adds the store's metrics to a registry, with the review list's.
 func (s *Store) Register(registry prometheus.Registerer) {
 	registry.MustRegister(backends.Scraped(func(out backends.Scrape) {
 		s.redis.scrape(out, false)
-		_, waiting := s.outbox.counts()
-		out.Gauge("store_unsent", "Quarantines that wait in memory for Redis.", float64(waiting))
-		out.Counter("store_failures_total", "Quarantines and rechecks that did not reach Redis, or that it lost.", float64(s.failures.Load()))
+		p := s.outbox.progress()
+		out.Gauge("store_unsent", "Quarantines that wait in memory for Redis.", float64(p.waiting))
+		out.Counter("store_failures_total", "Quarantines and rechecks that did not reach Redis, or that it lost.", float64(s.failures.Load()+p.lost))
 	}))
 }
 
@@ -85,7 +77,7 @@ func (s *Store) Quarantine(ctx context.Context, b *block.Block, result *fanout.R
 	if w.await(ctx, func() bool { return w.stored >= count || w.stored < s.overdue.Load() || w.failure != nil }) != nil {
 		s.overdue.Store(count)
 	}
-	if stored, _ := w.counts(); stored < count {
+	if w.progress().stored < count {
 		return api.ErrUnconfirmed
 	}
 	return nil
@@ -152,7 +144,7 @@ func decodeResult(version, text string) (*fanout.Result, error) {
 func (s *Store) Close(ctx context.Context) error {
 	w := s.outbox
 	_ = w.await(ctx, func() bool { return w.unsent == 0 }) // what is left is counted below
-	s.stop()
+	w.stop(nil)
 	left := w.unconfirmed()
 	if len(left) == 0 {
 		return nil

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/taillight/taillight/internal/clock"
 )
 
 const (
@@ -33,15 +35,17 @@ type writer struct {
 	redis         *Redis
 	stream, field string
 	counter       string
-	// onLoss hears of records that Redis lost after the writer had let go of them.
-	onLoss func(records int64)
-	wake   chan struct{}
+	wake          chan struct{}
+	// The cause of running is why the writer has stopped.
+	running context.Context
+	stop    context.CancelCauseFunc
 
 	mu        sync.Mutex
 	keepFor   time.Duration
 	records   []record // from number oldest
 	oldest    int64
 	stored    int64 // how many Redis has
+	lost      int64 // how many it lost after the writer had let go of them
 	gap       bool  // Redis lacks records before the oldest
 	unsent    int   // bytes of the records from stored on
 	kept      int   // bytes of those before
@@ -57,11 +61,15 @@ type record struct {
 	stored time.Time
 }
 
-func newWriter(r *Redis, stream, field string, onLoss func(int64)) *writer {
-	return &writer{
-		redis: r, stream: stream, field: field, counter: writerPrefix + rand.Text(), onLoss: onLoss,
+// startWriter returns a writer that runs until it is stopped, or loses its patience.
+func startWriter(r *Redis, stream, field string, patience time.Duration) *writer {
+	w := &writer{
+		redis: r, stream: stream, field: field, counter: writerPrefix + rand.Text(),
 		keepFor: keepFor, batchSize: batchEntries, wake: make(chan struct{}, 1), roundOver: make(chan struct{}),
 	}
+	w.running, w.stop = context.WithCancelCause(context.Background())
+	go func() { w.stop(w.run(w.running, patience)) }()
+	return w
 }
 
 // add queues a record, unless more than limit bytes are unsent. It returns how many
@@ -96,17 +104,25 @@ func (w *writer) await(ctx context.Context, holds func() bool) error {
 		}
 		select {
 		case <-roundOver:
+		case <-w.running.Done():
+			return context.Cause(w.running)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// counts returns how many records Redis has confirmed, and how many it has not.
-func (w *writer) counts() (stored, waiting int64) {
+// progress is how far a writer has come.
+type progress struct {
+	stored, waiting, lost int64 // records: that Redis has confirmed, that it has not, and that it lost for good
+	waitingBytes          int
+	answers               int
+}
+
+func (w *writer) progress() progress {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.stored, w.oldest + int64(len(w.records)) - w.stored
+	return progress{w.stored, w.oldest + int64(len(w.records)) - w.stored, w.lost, w.unsent, w.answers}
 }
 
 // unconfirmed returns the records that Redis may lack.
@@ -114,13 +130,6 @@ func (w *writer) unconfirmed() []record {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.records[w.stored-w.oldest:])
-}
-
-// unsentBytes returns the size of the records that Redis may lack.
-func (w *writer) unsentBytes() int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.unsent
 }
 
 // run sends whatever is queued, with no batch window, until ctx ends. With any patience,
@@ -155,7 +164,7 @@ func (w *writer) run(ctx context.Context, patience time.Duration) error {
 			return fmt.Errorf("gave up after %v: %w", patience, w.redis.named(err))
 		}
 		if w.redis.note(err); err != nil {
-			_ = pause(ctx, retryPause) // the next turn notices the end of ctx
+			clock.Sleep(ctx, retryPause) // the next turn notices the end of ctx
 			w.nudge()
 		}
 	}
@@ -194,7 +203,8 @@ func (w *writer) batch() []any {
 // confirm moves to where Redis says that it is, forwards or back.
 func (w *writer) confirm(have int64, now time.Time) {
 	if w.gap = have < w.oldest; w.gap {
-		w.onLoss(w.oldest - have)
+		w.lost += w.oldest - have
+		w.redis.log.Error("Redis has lost entries that are too old to send again", "stream", w.stream, "entries", w.oldest-have)
 		have = w.oldest
 	}
 	for ; w.stored > have; w.stored-- {
