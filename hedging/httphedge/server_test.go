@@ -310,6 +310,7 @@ func TestA5xxWhoseBodyStallsDelaysNothing(t *testing.T) {
 func TestAHedgeGoesToAnotherReplica(t *testing.T) {
 	bothProtocols(t, func(t *testing.T, major int) {
 		frozen := newServer(t, major, stall)
+		t.Cleanup(frozen.CloseClientConnections) // a probe outlives its call, and Close would wait for it
 		well := newServer(t, major, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Host, r.URL) })
 		client, _ := newClient(t, well.base, Settings{Hedging: eager, Replicas: []string{frozen.URL, well.URL + "/"}})
 		for range 6 {
