@@ -1,7 +1,7 @@
 package httphedge
 
 import (
-	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -18,57 +18,21 @@ func hasContent(resp *http.Response) bool { return resp.Body != nil && resp.Body
 type winningBody struct {
 	io.ReadCloser
 	release context.CancelFunc
+	atEnd   func() // if set, it prepares the trailers, which come when the body ends
+}
+
+func (b *winningBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err == io.EOF && b.atEnd != nil {
+		b.atEnd()
+		b.atEnd = nil
+	}
+	return n, err
 }
 
 func (b *winningBody) Close() error {
 	defer b.release()
 	return b.ReadCloser.Close()
-}
-
-// replayBody keeps what is read during the race, and gives it to the caller again.
-type replayBody struct {
-	rest    io.ReadCloser
-	kept    []byte
-	at      int   // in kept
-	err     error // what rest returned after kept
-	rewound bool
-}
-
-// fill reads until the body ends, or has shown more than limit bytes. It first makes room for expected bytes.
-func (b *replayBody) fill(expected, limit int64) {
-	b.kept = make([]byte, 0, expected+1)
-	for b.err == nil && int64(len(b.kept)) <= limit {
-		var n int
-		b.kept = slices.Grow(b.kept, 1)
-		n, b.err = b.rest.Read(b.kept[len(b.kept):cap(b.kept)])
-		b.kept = b.kept[:len(b.kept)+n]
-	}
-}
-
-func (b *replayBody) rewind() { b.at, b.rewound = 0, true }
-
-func (b *replayBody) Read(p []byte) (n int, err error) {
-	switch {
-	case b.at < len(b.kept):
-		n = copy(p, b.kept[b.at:])
-		b.at += n
-		return n, nil
-	case b.err != nil:
-		return 0, b.err
-	case b.rewound:
-		return b.rest.Read(p)
-	}
-	n, b.err = b.rest.Read(p)
-	b.kept, b.at = append(b.kept, p[:n]...), b.at+n
-	return n, b.err
-}
-
-// Close does nothing while a Judge has the body.
-func (b *replayBody) Close() error {
-	if !b.rewound {
-		return nil
-	}
-	return b.rest.Close()
 }
 
 // readAheadLimit is more than an error page or the opening of a stream needs.
@@ -80,82 +44,82 @@ var (
 	errUnreadable = errors.New("httphedge: the body has an unknown encoding")
 )
 
-// decoded returns the text of a body, for a look at its start. A proxy, and a caller who
-// sets Accept-Encoding, get bodies that net/http has not decompressed.
-func decoded(body io.Reader, encoding string) (io.Reader, error) {
-	switch strings.ToLower(encoding) {
-	case "", "identity":
-		return body, nil
-	case "gzip", "x-gzip":
-		text, err := gzip.NewReader(body)
-		return &boundedReader{text, readAheadLimit}, err
-	}
-	return nil, errUnreadable
-}
-
-// boundedReader fails with errTooLong once it has given more than left bytes.
-type boundedReader struct {
-	io.Reader
-	left int
-}
-
-func (r *boundedReader) Read(p []byte) (int, error) {
-	if r.left < 0 {
-		return 0, errTooLong
-	}
-	n, err := r.Reader.Read(p)
-	r.left -= n
-	return n, err
-}
-
-// aheadBody is a body whose start is read in the background, and kept for the caller.
-type aheadBody struct {
-	// The transport writes the trailers of source when its body ends, which must not
-	// happen in the background to the response that the caller has.
-	source, shown *http.Response
+// keptBody is a body whose start can be looked at. What was seen is kept, so the body's owner still reads all of it.
+type keptBody struct {
+	source io.ReadCloser
+	at     int // the owner's place in kept
 
 	mu      sync.Mutex
 	arrived sync.Cond
-	ahead   bytes.Buffer
-	reading bool  // in the background
-	err     error // what ended the body
+	kept    []byte
+	err     error // what came after kept
+	looks   int   // that have not ended
+	reading bool  // someone waits for source
 }
 
-// readAhead lets scan read the start of r's body in the background.
-func (r *result) readAhead(scan func(io.Reader)) {
-	source, shown := r.resp, *r.resp
-	b := &aheadBody{source: source, shown: &shown, reading: true}
-	b.arrived.L, shown.Body, shown.Trailer = &b.mu, b, source.Trailer.Clone()
-	r.resp, r.ahead = &shown, b
-	go func() {
-		scan(&boundedReader{readerFunc(b.keep), readAheadLimit})
+func keep(source io.ReadCloser) *keptBody {
+	b := &keptBody{source: source}
+	b.arrived.L = &b.mu
+	return b
+}
+
+// fill reads until the body ends, or has shown more than limit bytes, and reports whether it is
+// whole. It makes room for expected bytes, and must come before any other reading.
+func (b *keptBody) fill(expected, limit int64) (whole bool) {
+	b.kept = make([]byte, 0, expected+1)
+	for b.err == nil && int64(len(b.kept)) <= limit {
+		var n int
+		b.kept = slices.Grow(b.kept, 1)
+		n, b.err = b.source.Read(b.kept[len(b.kept):cap(b.kept)])
+		b.kept = b.kept[:len(b.kept)+n]
+	}
+	return errors.Is(b.err, io.EOF)
+}
+
+// look returns a reader from the body's start. It must be made before the owner reads, and can then be used on any goroutine.
+func (b *keptBody) look() (from io.Reader, end func()) {
+	count := func(change int) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.reading = false
-		b.arrived.Broadcast()
-	}()
+		b.looks += change
+	}
+	count(+1)
+	at := 0
+	return readerFunc(func(p []byte) (int, error) { return b.read(p, &at) }), func() { count(-1) }
 }
 
-type readerFunc func([]byte) (int, error)
+func (b *keptBody) Read(p []byte) (int, error) { return b.read(p, &b.at) }
 
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
-// keep reads from the source, and keeps a copy.
-func (b *aheadBody) keep(p []byte) (int, error) {
-	n, err := b.source.Body.Read(p)
+// read gives what is kept at a reader's place. Beyond that, one reader at a time asks the source.
+func (b *keptBody) read(p []byte, at *int) (n int, err error) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.err != nil {
-		return 0, b.err
+	for b.reading && *at == len(b.kept) {
+		b.arrived.Wait()
 	}
-	b.ahead.Write(p[:n])
-	b.err = err
-	b.arrived.Broadcast()
+	switch {
+	case *at < len(b.kept):
+		n = copy(p, b.kept[*at:])
+		*at += n
+	case b.err != nil:
+		err = b.err
+	default:
+		b.reading = true
+		b.mu.Unlock()
+		n, err = b.source.Read(p)
+		b.mu.Lock()
+		if b.looks > 0 {
+			b.kept = append(b.kept, p[:n]...)
+		}
+		err = cmp.Or(b.err, err) // it may have been cut meanwhile
+		*at, b.err, b.reading = len(b.kept), err, false
+		b.arrived.Broadcast()
+	}
+	b.mu.Unlock()
 	return n, err
 }
 
 // broken returns the error of a body that has ended too soon.
-func (b *aheadBody) broken() error {
+func (b *keptBody) broken() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if errors.Is(b.err, io.EOF) {
@@ -164,37 +128,45 @@ func (b *aheadBody) broken() error {
 	return b.err
 }
 
-func (b *aheadBody) Read(p []byte) (n int, err error) {
-	b.mu.Lock()
-	for b.reading && b.ahead.Len() == 0 {
-		b.arrived.Wait()
-	}
-	if b.ahead.Len() > 0 {
-		defer b.mu.Unlock()
-		return b.ahead.Read(p)
-	}
-	err = b.err
-	b.mu.Unlock()
-	if err == nil {
-		n, err = b.source.Body.Read(p)
-	}
-	if err == io.EOF {
-		b.shown.Trailer = b.source.Trailer
-	}
-	return n, err
-}
+func (b *keptBody) Close() error { return b.source.Close() }
 
-func (b *aheadBody) Close() error { return b.source.Body.Close() }
-
-// cut frees the connection of a body that has not ended. What was read ahead stays.
-func (b *aheadBody) cut() {
+// cut frees the connection of a body that has not ended. What is kept stays.
+func (b *keptBody) cut() {
 	b.mu.Lock()
 	open := b.err == nil
-	if open {
-		b.err = errCut
-	}
+	b.err = cmp.Or(b.err, errCut)
 	b.mu.Unlock()
 	if open {
 		b.Close()
 	}
 }
+
+// decoded returns the text of a body, for a look at its start. A proxy, and a caller who
+// sets Accept-Encoding, get bodies that net/http has not decompressed.
+func decoded(body io.Reader, encoding string) (io.Reader, error) {
+	switch strings.ToLower(encoding) {
+	case "", "identity":
+		return body, nil
+	case "gzip", "x-gzip":
+		text, err := gzip.NewReader(body)
+		return bounded(text), err
+	}
+	return nil, errUnreadable
+}
+
+// bounded fails with errTooLong once it has given more than readAheadLimit bytes.
+func bounded(r io.Reader) io.Reader {
+	given := 0
+	return readerFunc(func(p []byte) (int, error) {
+		if given > readAheadLimit {
+			return 0, errTooLong
+		}
+		n, err := r.Read(p)
+		given += n
+		return n, err
+	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

@@ -139,7 +139,7 @@ func TestTheRaceEndsAtTheFirstRealEvent(t *testing.T) {
 		"all fail":                       {scripts: []script{{": a\n\n", overload}, {overload}}},
 		"an error after a token stays":   {scripts: []script{{hiChunk, overload}, quick}},
 		"all think for minutes":          {scripts: []script{stalls, thinks}, after: defaultHold},
-		"the earliest has died":          {scripts: []script{{"5s", "cut"}, thinks, stalls}, winner: 1, after: defaultHold},
+		"the earliest has died":          {scripts: []script{{"5s", "cut"}, thinks, stalls}, winner: 1, after: defaultHold + giveWay},
 		"a shorter hold":                 {scripts: []script{stalls, thinks}, settings: Settings{HoldEvents: 3 * time.Second}, after: 3 * time.Second},
 		"a deadline":                     {scripts: []script{{roleChunk, "9.5s", hiChunk}, thinks}, timeout: 10 * time.Second, after: 9 * time.Second},
 		"a later one floods":             {scripts: []script{stalls, {flood, "1h"}}, after: time.Second},

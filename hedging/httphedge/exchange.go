@@ -24,7 +24,7 @@ type exchange struct {
 	kind      string
 	lent      *lentBody // the request's body, if it has no GetBody
 	observer  *observer // nil without Settings.Observe
-	rescue    *rescue   // nil unless it is for the rest of a download
+	rescue    *gap      // nil unless it is for the rest of a download
 	holding   *holding  // nil unless streams are raced to their first real event
 	once      bool      // the request is not repeatable
 	rpc       bool      // it is JSON-RPC of listed methods
@@ -36,107 +36,96 @@ type exchange struct {
 	req      *http.Request
 	url      *url.URL // the request's, after keepEscapes
 	latest   passage
-	failures *keptFailure
+	failures []*result // whose bodies are kept
 
 	// These are here to save allocations.
-	first own
+	first result
 	body  winningBody
 }
 
-// own is what an attempt needs beside its copy of the request.
-type own struct {
-	url  url.URL
-	trip trip
-}
-
-// keptFailure is a failed attempt whose body is kept. It heads a list of the earlier ones.
-type keptFailure struct {
-	to      *endpoint
-	body    *aheadBody
-	earlier *keptFailure
-}
-
-// result is what came of one attempt.
+// result is one send of an attempt, and what came of it.
 type result struct {
-	req     *http.Request // the attempt's own copy; nil if none could be made
-	url     *url.URL      // and of its URL
+	req     *http.Request // its own copy
+	url     url.URL       // of req
 	replica *replica
 	to      *endpoint
 	way     passage
-	resp    *http.Response
-	ruling  hedging.Ruling
-	whole   bool       // its body has arrived
-	ahead   *aheadBody // if the body is read in the background
+	trip    trip
+
+	resp   *http.Response
+	source *http.Response // the base's own, if its body is read in the background
+	kept   *keptBody      // the body of resp, if anything has looked at it
+	ruling hedging.Ruling
+	whole  bool // its body has arrived
 }
 
-func rulingOf(r result, _ error) hedging.Ruling { return r.ruling }
+func rulingOf(r *result, _ error) hedging.Ruling { return r.ruling }
 
-func discard(r result) {
+func discard(r *result) {
 	if r.resp.Body != nil {
 		r.resp.Body.Close()
 	}
 }
 
-// race returns the response of the attempt that the hedger chooses.
-func (x *exchange) race() (*http.Response, error) {
+// race returns the result that the hedger chooses, and what ends its context.
+func (x *exchange) race() (*result, context.CancelFunc, error) {
 	ctx := x.req.Context()
-	call := hedging.Call[*replica, result]{
+	call := hedging.Call[*replica, *result]{
 		Kind: x.kind, Send: x.attempt, Judge: rulingOf, Discard: discard, Inline: true, Serial: x.once,
 	}
 	if x.rescue != nil {
-		call.Extra, call.Avoid = true, x.rescue.avoid
+		call.Extra, call.Avoid = true, x.rescue.hasAsked
 	}
 	chosen, release, err := call.Open(ctx, x.transport.hedger)
 	if err != nil {
 		release()
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return nil, nil, cmp.Or(context.Cause(ctx), err)
 	}
-	return x.deliver(&chosen, release), nil
+	return chosen, release, nil
 }
 
 // sendAsAddressed sends a request once, without the hedger. If that is to a replica, it adds what is the replica's own.
 func (x *exchange) sendAsAddressed() (*http.Response, error) {
-	r := new(result)
+	var to *endpoint
 	if x.addressed != nil && x.addressed.own != "" {
-		r.to = x.addressed
+		to = x.addressed
 	}
 	ctx, release := context.WithCancelCause(x.req.Context())
-	_, err := x.send(ctx, r, hedging.Attempt[*replica]{Role: policy.First, Abort: release})
+	r, _, err := x.send(ctx, to, hedging.Attempt[*replica]{Role: policy.First, Abort: release})
 	if err != nil {
 		release(nil)
-		return nil, r.to.redact(err)
+		return nil, to.redact(err)
 	}
 	r.resp.Request = x.req
 	return x.deliver(r, func() { release(nil) }), nil
 }
 
-func (x *exchange) attempt(ctx context.Context, attempt hedging.Attempt[*replica]) (r result, err error) {
-	r.replica = attempt.Replica
+func (x *exchange) attempt(ctx context.Context, attempt hedging.Attempt[*replica]) (*result, error) {
 	if x.rescue != nil {
-		x.rescue.sentTo(r.replica)
+		x.rescue.asked.Store(attempt.Replica, true)
 	}
+	var to *endpoint
 	if attempt.Replica != nil && x.addressed != nil { // the first list may have come after this request
-		r.to = attempt.Replica.Load()
+		to = attempt.Replica.Load()
 	}
 	var began time.Time
 	if x.observer != nil {
 		began = time.Now()
 	}
-	unsent, err := x.send(ctx, &r, attempt)
-	if r.req == nil {
+	r, unsent, err := x.send(ctx, to, attempt)
+	if r == nil {
 		// Its replica is not at fault.
-		r.ruling = hedging.Ruling{Dropped: errors.Is(err, errDecided), Busy: true, Last: true}
-		return r, err
+		return &result{ruling: hedging.Ruling{Dropped: errors.Is(err, errDecided), Busy: true, Last: true}}, err
 	}
 	if err == nil {
-		err = x.receive(ctx, &r, attempt.Number)
+		err = x.receive(ctx, r, attempt)
 	}
 	if err != nil {
 		r.ruling = hedging.Ruling{Failed: true, Unsent: unsent, Aborted: errors.Is(err, errNoAnswer), Last: x.once && !unsent}
-		err = r.to.redact(err)
+		err = to.redact(err)
 	}
 	if x.observer != nil {
-		x.observer.returned(ctx, Attempt{Host: r.url.Host, Role: attempt.Role, Began: began}, &r, err)
+		x.observer.returned(ctx, Attempt{Host: r.url.Host, Role: attempt.Role, Began: began}, r, err)
 	}
 	return r, err
 }
@@ -145,26 +134,27 @@ var errDecided = errors.New("httphedge: the request is already decided")
 
 // prepare gives each attempt its own header, URL and body, because middleware below us often writes
 // to them, whatever the contract says.
-func (x *exchange) prepare(ctx context.Context, r *result, attempt hedging.Attempt[*replica]) (t *trip, err error) {
+func (x *exchange) prepare(ctx context.Context, to *endpoint, attempt hedging.Attempt[*replica]) (r *result, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.req == nil {
 		return nil, errDecided
 	}
-	o, first := &x.first, attempt.Number == 0 && !x.sent
+	r, first := &x.first, attempt.Number == 0 && !x.sent
 	if !first {
-		o = new(own)
+		r = new(result)
 	}
-	o.url, r.url, t = *x.url, &o.url, &o.trip
+	r.url, r.replica, r.to = *x.url, attempt.Replica, to
 	at := origin{r.url.Scheme, r.url.Host}
-	if r.to != nil {
-		if at = (origin{r.to.scheme, r.to.host}); r.to.own != x.addressed.own {
+	if to != nil {
+		if at = (origin{to.scheme, to.host}); to.own != x.addressed.own {
 			ctx = x.disguise(r).watchHints(ctx)
 		}
 	}
+	t := &r.trip
 	t.x, t.peer, t.stop = x, x.transport.connections.peerAt(at), attempt.Abort
-	req := x.req.WithContext(t.begin(x.freeConnection(ctx, r.to)))
-	if req.URL, req.Header = r.url, req.Header.Clone(); req.Header == nil {
+	req := x.req.WithContext(t.begin(x.freeConnection(ctx, t.peer)))
+	if req.URL, req.Header = &r.url, req.Header.Clone(); req.Header == nil {
 		req.Header = http.Header{}
 	}
 	switch x.sent = x.sent || first; {
@@ -176,8 +166,8 @@ func (x *exchange) prepare(ctx context.Context, r *result, attempt hedging.Attem
 	if err != nil {
 		return nil, fmt.Errorf("httphedge: replay the request body: %w", err)
 	}
-	if r.to != nil {
-		r.to.readdress(req, x.addressed)
+	if to != nil {
+		to.readdress(req, x.addressed)
 	}
 	if x.rpc && !x.once {
 		acceptOnlyGzip(req)
@@ -189,7 +179,7 @@ func (x *exchange) prepare(ctx context.Context, r *result, attempt hedging.Attem
 	r.req, r.way = req, x.transport.connections.choose(req, t.peer, late)
 	x.latest = r.way
 	announce(req, t.peer, attempt)
-	return t, nil
+	return r, nil
 }
 
 // maxCopiedBody is more than the buffers that programs keep in a pool.
@@ -214,12 +204,12 @@ const connectionPatience = 250 * time.Millisecond
 
 // freeConnection keeps a call from waiting on itself. Under MaxConnsPerHost, an error page that
 // is too long or too slow to be read ahead can hold the connection that the next attempt needs.
-func (x *exchange) freeConnection(ctx context.Context, to *endpoint) context.Context {
-	for r := x.failures; r != nil; r = r.earlier {
-		if to != nil && r.to != nil && to.origin != r.to.origin {
+func (x *exchange) freeConnection(ctx context.Context, to *peer) context.Context {
+	for _, r := range x.failures {
+		if r.way.peer != to {
 			continue
 		}
-		timer := time.AfterFunc(time.Hour, r.body.cut)
+		timer := time.AfterFunc(time.Hour, r.kept.cut)
 		timer.Stop()
 		context.AfterFunc(ctx, func() { timer.Stop() })
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
@@ -246,18 +236,27 @@ func (x *exchange) end() {
 // deliver returns the chosen response to the caller.
 func (x *exchange) deliver(r *result, release context.CancelFunc) *http.Response {
 	resp := r.resp
-	if hasContent(resp) {
-		resp.Body = x.resumable(r, release)
-	}
-	if r.to != nil {
-		x.disguise(r).cover(resp, x.req)
-	}
 	// The body of an upgraded connection must stay writable, and no longer uses the context.
 	if !hasContent(resp) || resp.StatusCode == http.StatusSwitchingProtocols {
 		release()
-		return resp
+	} else {
+		x.body = winningBody{ReadCloser: x.resumable(r, release), release: release}
+		resp.Body = &x.body
 	}
-	x.body = winningBody{resp.Body, release}
-	resp.Body = &x.body
+	d := x.disguise(r)
+	d.cover(resp, x.req)
+	if r.source != nil || d.differs() {
+		x.body.atEnd = func() { r.showTrailers(d) }
+	}
 	return resp
+}
+
+// showTrailers gives the caller's response its trailers, when the body has ended.
+func (r *result) showTrailers(d disguise) {
+	if r.source != nil {
+		r.resp.Trailer = r.source.Trailer
+	}
+	if d.differs() {
+		d.coverHeader(r.resp.Trailer)
+	}
 }

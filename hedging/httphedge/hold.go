@@ -6,27 +6,22 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
 )
 
-// defaultHold is below the usual limits of gateways and clients on the wait for headers.
-const defaultHold = 20 * time.Second
+const (
+	// defaultHold is below the usual limits of gateways and clients on the wait for headers.
+	defaultHold = 20 * time.Second
+	// When the hold is over, a stream waits so long for each attempt before it. So the earliest live one wins.
+	giveWay = time.Millisecond
+)
 
 // holding keeps the streams of one request back until one has a real event. When it
 // runs out of time or room, the earliest of them goes on without one.
 type holding struct {
 	until time.Time
-
-	mu      sync.Mutex
-	expired bool
-	streams []heldStream
-}
-
-type heldStream struct {
-	attempt int
-	turn    chan struct{}
+	room  context.Context // ends when a stream has sent more than can be kept
+	full  context.CancelFunc
 }
 
 // holdingFor returns nil if the race for a repeatable request ends at the headers of a stream.
@@ -38,7 +33,8 @@ func (s *Settings) holdingFor(req *http.Request) *holding {
 	if deadline, ok := req.Context().Deadline(); ok {
 		hold = min(hold, time.Until(deadline)/10*9)
 	}
-	return &holding{until: time.Now().Add(hold)}
+	room, full := context.WithCancel(context.Background())
+	return &holding{time.Now().Add(hold), room, full}
 }
 
 func isUnsafe(req *http.Request) bool { return !Safe(req) }
@@ -50,8 +46,8 @@ type finding struct {
 }
 
 // findFirstEvent reads r's stream in the background, and reports once.
-func (r *result) findFirstEvent(f framing, report func(finding)) {
-	encoding := r.resp.Header.Get("Content-Encoding")
+func (r *result) findFirstEvent(report func(finding)) {
+	f, encoding := streamIn(r.resp), r.resp.Header.Get("Content-Encoding")
 	r.readAhead(func(body io.Reader) {
 		plain, err := decoded(body, encoding)
 		first := content
@@ -64,60 +60,28 @@ func (r *result) findFirstEvent(f framing, report func(finding)) {
 	})
 }
 
-// await reads r's stream ahead, and returns when it may win or has failed. Call leave afterwards.
-func (h *holding) await(ctx context.Context, attempt int, r *result, f framing) error {
+// await reads r's stream ahead, and returns when it may win or has failed.
+func (h *holding) await(ctx context.Context, attempt int, r *result) error {
 	found := make(chan finding, 1)
-	r.findFirstEvent(f, func(first finding) { found <- first })
-	turn, timer := h.join(attempt), time.NewTimer(time.Until(h.until))
-	defer timer.Stop()
-	for {
+	r.findFirstEvent(func(first finding) { found <- first })
+	hold, stop := context.WithDeadline(h.room, h.until)
+	defer stop()
+	var turn <-chan time.Time
+	for over := hold.Done(); ; {
 		select {
-		case <-timer.C:
-			h.expire()
+		case <-over:
+			over, turn = nil, time.After(time.Duration(attempt)*giveWay)
 		case <-turn:
 			return nil
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case first := <-found:
 			if errors.Is(first.err, errTooLong) {
-				h.expire()
+				h.full()
 				continue
 			}
 			r.ruling.Failed = first.event == failure
-			return r.ahead.broken()
+			return r.kept.broken()
 		}
-	}
-}
-
-func (h *holding) join(attempt int) <-chan struct{} {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	stream := heldStream{attempt, make(chan struct{}, 1)}
-	h.streams = append(h.streams, stream)
-	return stream.turn
-}
-
-// leave takes out a stream that has lost, so that the next one can have its turn.
-func (h *holding) leave(attempt int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.streams = slices.DeleteFunc(h.streams, func(s heldStream) bool { return s.attempt == attempt })
-	h.giveTurn()
-}
-
-func (h *holding) expire() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.expired = true
-	h.giveTurn()
-}
-
-func (h *holding) giveTurn() {
-	if !h.expired || len(h.streams) == 0 {
-		return
-	}
-	select {
-	case slices.MinFunc(h.streams, func(a, b heldStream) int { return a.attempt - b.attempt }).turn <- struct{}{}:
-	default:
 	}
 }

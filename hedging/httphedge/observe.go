@@ -49,7 +49,7 @@ func (t *Transport) observerFor(req *http.Request, kind string) *observer {
 // returned completes and reports what was seen. Of a stream that was not held back, it does so
 // when the first real event passes.
 func (o *observer) returned(ctx context.Context, seen Attempt, r *result, err error) {
-	seen.Kind, seen.Failed, seen.Cancelled = o.kind, r.ruling.Failed || r.ruling.Busy, r.ruling.Dropped
+	seen.Kind, seen.Failed, seen.Cancelled = o.kind, r.failed(), r.ruling.Dropped
 	if err == nil {
 		seen.Status = r.resp.StatusCode
 	}
@@ -61,11 +61,11 @@ func (o *observer) returned(ctx context.Context, seen Attempt, r *result, err er
 		seen.Failed = !seen.Cancelled && (seen.Failed || first.err != nil || first.event == failure)
 		o.observe(seen)
 	}
-	if err != nil || !o.events || r.ahead != nil || streamIn(r.resp) == noStream {
+	if err != nil || !o.events || r.source != nil || streamIn(r.resp) == noStream {
 		report(finding{err: err})
 		return
 	}
-	r.findFirstEvent(streamIn(r.resp), func(first finding) {
+	r.findFirstEvent(func(first finding) {
 		if errors.Is(first.err, errTooLong) || errors.Is(first.err, io.EOF) {
 			first.err = nil
 		}

@@ -39,14 +39,6 @@ func announce(req *http.Request, to *peer, attempt hedging.Attempt[*replica]) {
 	}
 }
 
-// acknowledge reads our headers in the response to an attempt.
-func acknowledge(resp *http.Response, from *peer, tied bool) {
-	from.readsHeaders.Store(resp.Header[serverHeader] != nil)
-	if !tied && resp.Header.Get(refusedHeader) == policy.Dropped.String() {
-		resp.Header.Set(refusedHeader, policy.Overloaded.String()) // see gate.Ruling
-	}
-}
-
 // stampHeaders keeps a shorter timeout, or the role of a hedge, that came through a proxy.
 func stampHeaders(req *http.Request, role policy.Role) {
 	h := req.Header
@@ -84,10 +76,10 @@ func peerName(u *url.URL) string {
 	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
-// refusal returns the ruling on a response that was acknowledged, if a Server did not start the request.
-func refusal(resp *http.Response) (hedging.Ruling, bool) {
+// refusal returns the ruling on a response, if a Server did not start the request.
+func refusal(resp *http.Response, tied bool) (hedging.Ruling, bool) {
 	if resp.StatusCode != http.StatusServiceUnavailable {
 		return hedging.Ruling{}, false
 	}
-	return gate.Ruling(resp.Header.Get(refusedHeader), true)
+	return gate.Ruling(resp.Header.Get(refusedHeader), tied)
 }

@@ -1,8 +1,8 @@
 package httphedge
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 
@@ -10,9 +10,9 @@ import (
 )
 
 // receive reads as much of a response as belongs to the race, and rules on it.
-func (x *exchange) receive(ctx context.Context, r *result, attempt int) (err error) {
+func (x *exchange) receive(ctx context.Context, r *result, attempt hedging.Attempt[*replica]) (err error) {
 	var refused bool
-	if r.ruling, refused = refusal(r.resp); !refused {
+	if r.ruling, refused = refusal(r.resp, attempt.Tie != 0); !refused {
 		r.ruling = usualRuling(r.resp, r.to != nil)
 	}
 	if x.once {
@@ -22,14 +22,8 @@ func (x *exchange) receive(ctx context.Context, r *result, attempt int) (err err
 	if x.rpc && r.to != nil && r.to.own != "" && r.resp.StatusCode >= http.StatusUnauthorized && r.resp.StatusCode <= http.StatusForbidden {
 		r.ruling = hedging.Ruling{Failed: true} // the provider has refused its own key
 	}
-	lost := func() bool { return err != nil || refused || r.ruling.Failed || r.ruling.Busy }
-	if f := streamIn(r.resp); x.holding != nil && f != noStream {
-		err = x.holding.await(ctx, attempt, r, f)
-		defer func() {
-			if lost() {
-				x.holding.leave(attempt)
-			}
-		}()
+	if x.holding != nil && streamIn(r.resp) != noStream {
+		err = x.holding.await(ctx, attempt.Number, r)
 	}
 	if err == nil && !refused {
 		err = x.judge(r)
@@ -38,15 +32,40 @@ func (x *exchange) receive(ctx context.Context, r *result, attempt int) (err err
 		r.resp.Body.Close()
 		return err
 	}
-	if lost() && hasContent(r.resp) {
+	if r.failed() && hasContent(r.resp) {
 		// That frees its connection, for which the failover may be waiting,
 		// and the body can then still be read after the caller's deadline.
 		r.readAhead(func(body io.Reader) { _, _ = io.Copy(io.Discard, body) })
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		x.failures = &keptFailure{r.to, r.ahead, x.failures}
+		x.failures = append(x.failures, r)
 	}
 	return nil
+}
+
+func (r *result) failed() bool { return r.ruling.Failed || r.ruling.Busy }
+
+// keep returns r's body in a form that can be looked at.
+func (r *result) keep() *keptBody {
+	if r.kept == nil {
+		r.kept = keep(cmp.Or[io.ReadCloser](r.resp.Body, http.NoBody))
+		r.resp.Body = r.kept
+	}
+	return r.kept
+}
+
+// readAhead lets scan read the start of r's body in the background. The base writes the trailers
+// when the body ends, so from now on the caller has a copy of the response.
+func (r *result) readAhead(scan func(io.Reader)) {
+	body, end := r.keep().look()
+	if r.source == nil {
+		r.source, r.resp = r.resp, new(*r.resp)
+		r.resp.Trailer = r.source.Trailer.Clone()
+	}
+	go func() {
+		defer end()
+		scan(bounded(body))
+	}()
 }
 
 // streamIn returns the framing of a successful response.
@@ -59,35 +78,29 @@ func streamIn(resp *http.Response) framing {
 
 // judge waits for a body that is part of the race, and lets the Judge rule.
 func (x *exchange) judge(r *result) error {
-	resp, judge := r.resp, x.transport.settings.Judge
-	limit := x.racedBytes(resp)
+	resp, limit := r.resp, x.racedBytes(r.resp)
 	// Some providers give every JSON-RPC error the status 400.
 	rpc := x.rpc && (resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusBadRequest) && framingOf(resp.Header) == noStream
 	if rpc && resp.ContentLength <= maxRPCBytes {
 		limit = max(limit, maxRPCBytes)
 	}
-	raced := limit > 0 && r.ahead == nil && !r.ruling.Failed && !r.ruling.Busy && (rpc || hasContent(resp)) && r.req.Method != http.MethodHead
-	if !raced && judge == nil {
-		return nil
+	if limit > 0 && r.kept == nil && !r.failed() && (rpc || hasContent(resp)) && r.req.Method != http.MethodHead {
+		r.whole = r.keep().fill(max(resp.ContentLength, 0), limit)
 	}
-	if resp.Body == nil {
-		resp.Body = http.NoBody
+	if r.whole && rpc {
+		r.ruling = rpcRuling(r.kept.kept, resp.Header.Get("Content-Encoding"))
 	}
-	body := &replayBody{rest: resp.Body}
-	if raced {
-		body.fill(max(resp.ContentLength, 0), limit)
-	}
-	if r.whole = errors.Is(body.err, io.EOF); r.whole && rpc {
-		r.ruling = rpcRuling(body.kept, resp.Header.Get("Content-Encoding"))
-	}
-	if resp.Body = body; judge != nil {
+	if judge := x.transport.settings.Judge; judge != nil {
+		body, end := r.keep().look()
+		resp.Body = io.NopCloser(body)
 		r.ruling = judge(resp, r.ruling)
+		resp.Body = r.kept
+		end()
 	}
-	resp.Body = body
-	if body.rewind(); errors.Is(body.err, io.EOF) {
+	if r.kept == nil || r.whole {
 		return nil
 	}
-	return body.err
+	return r.kept.broken()
 }
 
 // defaultRacedBytes is the size up to which a body of stated length is part of the race.

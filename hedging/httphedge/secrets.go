@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptrace"
@@ -111,10 +110,11 @@ type disguise struct {
 	aliases string
 }
 
-// disguise returns that of an attempt to a replica. It reads the caller's request.
+// disguise returns that of an attempt. Behind a load balancer it has no replica, and changes nothing.
+// It reads the caller's request.
 func (x *exchange) disguise(r *result) disguise {
-	req, d := x.req, disguise{replica: r.to, addressed: x.addressed, sent: r.url}
-	if d.replica.own == "" && d.addressed.own == "" {
+	req, d := x.req, disguise{replica: r.to, addressed: x.addressed, sent: &r.url}
+	if d.replica == nil || d.replica.own == "" && d.addressed.own == "" {
 		return d
 	}
 	hosts := req.Header["X-Forwarded-Host"]
@@ -130,7 +130,7 @@ func (x *exchange) disguise(r *result) disguise {
 	return d
 }
 
-func (d *disguise) differs() bool { return d.replica.own != d.addressed.own }
+func (d disguise) differs() bool { return d.replica != nil && d.replica.own != d.addressed.own }
 
 // watchHints covers responses such as 103 Early Hints, which a trace shows to the caller.
 func (d disguise) watchHints(ctx context.Context) context.Context {
@@ -145,35 +145,19 @@ func (d disguise) watchHints(ctx context.Context) context.Context {
 
 // cover changes a response to req, the caller's request.
 func (d disguise) cover(resp *http.Response, req *http.Request) {
+	if d.replica == nil {
+		return
+	}
 	if d.replica.own != "" {
 		resp.Request = req
 	}
 	d.coverHeader(resp.Header)
-	if d.differs() && hasContent(resp) && resp.StatusCode != http.StatusSwitchingProtocols {
-		resp.Body = &coveredBody{resp.Body, resp, new(d)}
-	}
-}
-
-// coveredBody covers the trailers, which come when the body ends.
-type coveredBody struct {
-	io.ReadCloser
-	resp     *http.Response
-	disguise *disguise // nil once that is done
-}
-
-func (b *coveredBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if err == io.EOF && b.disguise != nil {
-		b.disguise.coverHeader(b.resp.Trailer)
-		b.disguise = nil
-	}
-	return n, err
 }
 
 // reference finds the URLs, paths and queries in a header such as Link, Refresh or Set-Cookie.
 var reference = regexp.MustCompile(`(^|[\s<"'=,;(])(?:https?:)?/[^\s<>"',;]*|\?[^\s<>"',;]+`)
 
-func (d *disguise) coverHeader(h http.Header) {
+func (d disguise) coverHeader(h http.Header) {
 	e := d.replica
 	for _, name := range [...]string{"Location", "Content-Location"} {
 		for i, value := range h[name] {
@@ -208,7 +192,7 @@ func (d *disguise) coverHeader(h http.Header) {
 
 // move changes a reference to the replica into one to the caller's address. A location is
 // followed by http.Client or by a proxy, and becomes absolute. Any other keeps its form.
-func (d *disguise) move(text string, location bool) string {
+func (d disguise) move(text string, location bool) string {
 	e := d.replica
 	given, err := url.Parse(text)
 	if err != nil || given.Host == "" && e.own == "" && d.addressed.own == "" {

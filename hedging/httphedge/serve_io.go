@@ -2,7 +2,6 @@ package httphedge
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -17,35 +16,19 @@ import (
 
 // This file has what a Server puts around a request's body and its response.
 
+const smallBody = 64 << 10
+
 // hasSmallBody reports whether to read a body before the request waits. Over HTTP/1, net/http
 // notices that a caller has left only once the body is read. A slow sender then holds no worker, either.
 func hasSmallBody(r *http.Request) bool {
-	const limit = 64 << 10
-	return r.Body != nil && r.ContentLength > 0 && r.ContentLength <= limit && r.Header["Expect"] == nil
+	return r.Body != nil && r.ContentLength > 0 && r.ContentLength <= smallBody && r.Header["Expect"] == nil
 }
 
-// prefetchedBody gives the handler what it would have read, and any error after that.
-type prefetchedBody struct {
-	io.ReadCloser
-	start bytes.Buffer
-	err   error
-}
-
-func prefetchBody(body io.ReadCloser) *prefetchedBody {
-	const limit = 128 << 10 // an outer handler may have replaced the body with a longer one
-	b := &prefetchedBody{ReadCloser: body}
-	_, b.err = io.CopyN(&b.start, body, limit)
-	return b
-}
-
-func (b *prefetchedBody) Read(p []byte) (int, error) {
-	switch {
-	case b.start.Len() > 0:
-		return b.start.Read(p)
-	case b.err != nil:
-		return 0, b.err
-	}
-	return b.ReadCloser.Read(p)
+// prefetchBody gives the handler what it would have read, and any error after that.
+func prefetchBody(body io.ReadCloser) io.ReadCloser {
+	kept := keep(body)
+	kept.fill(0, smallBody) // an outer handler may have replaced the body with a longer one
+	return kept
 }
 
 // watchedWriter notes how far a response has come. It frees the worker when a handler takes

@@ -152,12 +152,15 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !x.once {
 		x.holding = t.settings.holdingFor(req)
 	}
-	resp, err := x.race()
+	r, release, err := x.race()
 	// A lone replica has no other to fail over to, when it closes a connection as a request arrives.
 	if errors.Is(err, errNoAnswer) && !x.once && d != nil && len(d.list) == 1 && !t.settings.Hedging.NoFailover {
-		return x.race()
+		r, release, err = x.race()
 	}
-	return resp, err
+	if err != nil {
+		return nil, err
+	}
+	return x.deliver(r, release), nil
 }
 
 // Stats returns what has been hedged so far. A request that is not repeatable is counted

@@ -28,22 +28,24 @@ var errNoAnswer = fmt.Errorf("httphedge: the server ended the connection or stre
 const maxRefusals = 3
 
 // send sends an attempt until a server may have seen it. After an error, unsent says that none has.
-func (x *exchange) send(ctx context.Context, r *result, attempt hedging.Attempt[*replica]) (unsent bool, err error) {
-	t, err := x.prepare(ctx, r, attempt)
-	for refusals := 0; t != nil; t, _ = x.prepare(ctx, r, attempt) { // if that fails, the last error says more
+// The result is nil if no request could be made.
+func (x *exchange) send(ctx context.Context, to *endpoint, attempt hedging.Attempt[*replica]) (r *result, unsent bool, err error) {
+	next, err := x.prepare(ctx, to, attempt)
+	for refusals := 0; next != nil; next, _ = x.prepare(ctx, to, attempt) { // if that fails, the last error says more
+		r = next
 		base := x.transport.connections.transport(r.way)
 		_, plain := base.(*http.Transport)
-		if plain && x.once && t.peer.http2.Load() {
+		if plain && x.once && r.way.peer.http2.Load() {
 			r.req.GetBody = nil // see isRefusal
 		}
 		r.resp, err = base.RoundTrip(r.req) //nolint:bodyclose // the caller or discard closes it
 		if r.resp == nil && err == nil {
 			err = fmt.Errorf("httphedge: %T returned neither a response nor an error", base)
 		}
-		retired, unsent := t.end(err)
+		retired, unsent := r.trip.end(err)
 		if r.way.returned(r.resp, err); err == nil {
-			acknowledge(r.resp, t.peer, attempt.Tie != 0)
-			return false, nil
+			r.way.peer.readsHeaders.Store(r.resp.Header[serverHeader] != nil)
+			return r, false, nil
 		}
 		if errors.Is(context.Cause(ctx), errNoAnswer) {
 			err = errNoAnswer
@@ -53,10 +55,10 @@ func (x *exchange) send(ctx context.Context, r *result, attempt hedging.Attempt[
 			refusals++
 		}
 		if again := retired && unsent || refused && refusals < maxRefusals; !again || ctx.Err() != nil {
-			return unsent || refused, err
+			return r, unsent || refused, err
 		}
 	}
-	return true, err
+	return r, true, err
 }
 
 // isRefusal reports whether an HTTP/2 server said that it did not start a request (RFC 9113, 8.7).
