@@ -79,9 +79,8 @@ func (f *flight[R, T]) ended(call *engine.Call) {
 	}
 
 	if f.arrived != nil {
-		f.arrived = append(f.arrived, int(call.Index))
-	}
-	if f.arrived != nil || f.request.Finished() && !f.awake {
+		f.arrived <- int(call.Index)
+	} else if f.request.Finished() && !f.awake {
 		signal(f.wake)
 	}
 }

@@ -139,49 +139,35 @@ func (c *Call[R, T]) open(ctx context.Context, hedger *Hedger[R]) (value T, rele
 	if err := ctx.Err(); err != nil {
 		return value, func(error) {}, err
 	}
-	s, _ := hedger.spare.Get().(*single[R, T])
-	if s == nil {
-		s = &single[R, T]{flight: flight[R, T]{wake: make(chan struct{}, 1)}}
-	}
-	s.hedger, s.call, s.ctx, s.calls, s.request.Calls = hedger, *c, ctx, s.state[:], s.only[:]
-	now, call, state := hedger.now(), &s.only[0], &s.state[0]
-	call.Shard, call.Due, s.request.Timeout = hedger.replicas.list, clock.Never, clock.Never
+	f := newFlight(ctx, hedger, c, 1)
+	now, call, state := hedger.now(), &f.request.Calls[0], &f.calls[0]
+	call.Shard, call.Due, f.request.Timeout = hedger.replicas.list, clock.Never, clock.Never
 	if deadline, ok := ctx.Deadline(); ok {
 		call.Due = deadline.Sub(hedger.origin)
-		s.request.Timeout = call.Due - now
+		f.request.Timeout = call.Due - now
 	}
 	state.prepare(ctx)
-	s.inbox.open = !c.Inline
-	s.submit(now, nil)
+	f.inbox.open = !c.Inline
+	f.submit(now, nil)
 	switch {
 	case state.first.sent == nil:
 	case !c.Inline:
-		s.start()
-		s.wait()
-	case !s.run(&state.first, nil):
-		s.wait()
+		f.start()
+		f.wait()
+	case !f.run(&state.first, nil):
+		f.wait()
 	}
 
 	a := state.chosen
 	switch {
-	case s.panicked != nil:
-		panic(s.panicked)
+	case f.panicked != nil:
+		panic(f.panicked)
 	case a == nil:
 		return value, func(error) {}, missing(ctx, call.Cause)
 	}
 	value, release, err = a.value, a.release(ctx), a.err
-	if s.wentSmoothly() {
-		*s = single[R, T]{flight: flight[R, T]{wake: s.wake}}
-		hedger.spare.Put(s)
-	}
+	f.recycle()
 	return value, release, err
-}
-
-// single is all that a plain call needs until it is late.
-type single[R, T any] struct {
-	flight[R, T]
-	state [1]callState[R, T]
-	only  [1]engine.Call
 }
 
 // missing explains a call that has no result of any attempt.

@@ -21,12 +21,39 @@ type flight[R, T any] struct {
 	request  engine.Request
 	calls    []callState[R, T] // as in request.Calls
 	panicked *PanicError
-	arrived  []int // the calls that have ended, in order; nil if nobody asked
+	arrived  chan int // gets each call that ends, and has room for all; nil if nobody asked
 
-	// wake tells the caller that there is news: in the inbox, in arrived, or that all has ended.
+	// wake tells the caller that there is news: in the inbox, or that all has ended.
 	wake  chan struct{}
 	awake bool // the caller holds the hedger's lock
 	inbox inbox[R, T]
+}
+
+// newFlight returns a flight with room for so many calls.
+func newFlight[R, T any](ctx context.Context, hedger *Hedger[R], call *Call[R, T], calls int) *flight[R, T] {
+	f, _ := hedger.spare.Get().(*flight[R, T])
+	if f == nil || cap(f.calls) < calls {
+		f = &flight[R, T]{calls: make([]callState[R, T], calls), wake: make(chan struct{}, 1)}
+		f.request.Calls = make([]engine.Call, calls)
+	}
+	f.hedger, f.call, f.ctx = hedger, *call, ctx
+	f.calls, f.request.Calls = f.calls[:calls], f.request.Calls[:calls]
+	return f
+}
+
+// recycle keeps a finished flight for another request, if each call had one attempt, which
+// answered. Only then does nothing refer to it any more.
+func (f *flight[R, T]) recycle() {
+	for i := range f.calls {
+		if c := &f.calls[i]; c.chosen != &c.first || c.first.next != nil || c.first.outcome != policy.Answered {
+			return
+		}
+	}
+	hedger := f.hedger
+	clear(f.calls)
+	clear(f.request.Calls)
+	*f = flight[R, T]{calls: f.calls, wake: f.wake, request: engine.Request{Calls: f.request.Calls}}
+	hedger.spare.Put(f)
 }
 
 // inbox holds attempts that have returned, while their caller is waiting and has nothing else
@@ -209,15 +236,4 @@ func (f *flight[R, T]) keepOrDiscard(a *attempt[R, T]) {
 	default:
 		f.discardLater(a)
 	}
-}
-
-// wentSmoothly reports whether each call of a finished request had one attempt, which answered.
-// Nothing then refers to the flight any more, and it can be used again.
-func (f *flight[R, T]) wentSmoothly() bool {
-	for i := range f.calls {
-		if c := &f.calls[i]; c.chosen != &c.first || c.first.next != nil || c.first.outcome != policy.Answered {
-			return false
-		}
-	}
-	return true
 }

@@ -87,18 +87,13 @@ func Gather[R comparable, T any](ctx context.Context, hedger *Hedger[R], fanout 
 		return nil, err
 	}
 	shards := fanout.Shards
-	f, _ := hedger.spareFanouts.Get().(*flight[R, T])
-	if f == nil || len(f.calls) != len(shards) {
-		f = &flight[R, T]{calls: make([]callState[R, T], len(shards)), wake: make(chan struct{}, 1)}
-		f.request.Calls = make([]engine.Call, len(shards))
+	call := Call[R, T]{Kind: fanout.Kind, Send: fanout.Send, Judge: fanout.Judge, Discard: fanout.Discard}
+	if call.Send == nil {
+		call.Send = func(ctx context.Context, a Attempt[R]) (T, error) { return fanout.Attempt(ctx, a.Shard, a.Replica) }
 	}
-	f.hedger, f.ctx = hedger, ctx
-	f.call = Call[R, T]{Kind: fanout.Kind, Send: fanout.Send, Judge: fanout.Judge, Discard: fanout.Discard}
-	if fanout.Send == nil {
-		f.call.Send = func(ctx context.Context, a Attempt[R]) (T, error) { return fanout.Attempt(ctx, a.Shard, a.Replica) }
-	}
+	f := newFlight(ctx, hedger, &call, len(shards))
 	if f.inbox.open = fanout.OnAnswer == nil; !f.inbox.open {
-		f.arrived = make([]int, 0, len(shards))
+		f.arrived = make(chan int, len(shards))
 	}
 	need := engine.Need(fanout.Enough, fanout.EnoughShare, len(shards))
 	f.request.Need, f.request.Expires, f.request.FailFast = need, true, true
@@ -120,27 +115,11 @@ func Gather[R comparable, T any](ctx context.Context, hedger *Hedger[R], fanout 
 
 	answers := make([]Answer[T], len(shards))
 	if fanout.OnAnswer != nil {
-		fanout.report(f, answers)
+		f.report(answers, fanout.OnAnswer)
 	} else {
 		f.wait()
 		release() // ending the contexts together is cheaper than one by one
-		for i := range answers {
-			answers[i] = f.answer(i)
-		}
-	}
-	if f.panicked != nil {
-		for i := range f.calls {
-			if !answers[i].Missing && fanout.OnAnswer == nil {
-				f.discard(f.calls[i].chosen)
-			}
-		}
-		panic(f.panicked)
-	}
-	if fanout.OnAnswer == nil && f.wentSmoothly() {
-		clear(f.calls)
-		clear(f.request.Calls)
-		*f = flight[R, T]{calls: f.calls, wake: f.wake, request: engine.Request{Calls: f.request.Calls}}
-		hedger.spareFanouts.Put(f)
+		f.collect(answers)
 	}
 	return answers, fanout.verdict(answers, need)
 }
@@ -194,28 +173,37 @@ func (o *Fanout[R, T]) setDeadlines(f *flight[R, T], now time.Duration) (release
 	}
 }
 
-// report gives OnAnswer each call as it ends. If OnAnswer panics, the open calls are abandoned,
-// and the values that it has not been given are discarded.
-func (o *Fanout[R, T]) report(f *flight[R, T], answers []Answer[T]) {
-	told := 0
-	defer func() {
-		f.settle(news[R, T]{left: true})
-		for _, i := range f.arrived[told:] {
+// collect fills in the answers of a finished request.
+func (f *flight[R, T]) collect(answers []Answer[T]) {
+	if f.panicked != nil {
+		for i := range f.calls {
 			f.discard(f.calls[i].chosen)
 		}
+		panic(f.panicked)
+	}
+	for i := range answers {
+		answers[i] = f.answer(i)
+	}
+	f.recycle()
+}
+
+// report fills in each answer as its call ends, and gives it to onAnswer. If that panics, the open
+// calls are abandoned, and the values that it has not been given are discarded.
+func (f *flight[R, T]) report(answers []Answer[T], onAnswer func(Answer[T])) {
+	abandon := func() { f.settle(news[R, T]{left: true}) }
+	defer context.AfterFunc(f.ctx, abandon)()
+	defer func() {
+		for abandon(); len(f.arrived) > 0; {
+			f.discard(f.calls[<-f.arrived].chosen)
+		}
 	}()
-	for told < len(answers) {
-		if left := f.sleep(); left {
-			f.settle(news[R, T]{left: true})
-		}
-		f.hedger.mu.Lock()
-		fresh := f.arrived[told:]
-		f.hedger.mu.Unlock()
-		for _, i := range fresh {
-			told++
-			answers[i] = f.answer(i)
-			o.OnAnswer(answers[i])
-		}
+	for range answers {
+		i := <-f.arrived
+		answers[i] = f.answer(i)
+		onAnswer(answers[i])
+	}
+	if f.panicked != nil {
+		panic(f.panicked)
 	}
 }
 

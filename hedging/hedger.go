@@ -19,9 +19,9 @@ type Hedger[R any] struct {
 	onAttempt func(Event)
 	tieBase   uint64 // keeps this hedger's ties apart from those of other clients
 
-	// These keep each *single and *flight for the next call. Without them a call that is not late
+	// spare keeps each *flight for the next call. Without it a call that is not late
 	// costs 1.7 times as much, and a Gather of 100 shards 1.2 times.
-	spare, spareFanouts sync.Pool
+	spare sync.Pool
 
 	// mu also guards every call in flight. No attempt, Judge, Discard or hook runs under it.
 	mu       sync.Mutex

@@ -1,7 +1,6 @@
 package hedging
 
 import (
-	"iter"
 	"time"
 
 	"github.com/taillight/taillight/hedging/engine"
@@ -36,14 +35,6 @@ type Unhedged struct {
 	DoesNotPay     uint64 // hedges at its age have been losing
 	NoBudget       uint64
 	NoReplica      uint64 // every other one was tried, failing or paused, or could not be believed
-}
-
-// All yields each count with a name that suits a label.
-func (u Unhedged) All() iter.Seq2[string, uint64] {
-	return func(yield func(string, uint64) bool) {
-		_ = yield("not_repeatable", u.NotRepeatable) && yield("nothing_learned", u.NothingLearned) &&
-			yield("does_not_pay", u.DoesNotPay) && yield("no_budget", u.NoBudget) && yield("no_replica", u.NoReplica)
-	}
 }
 
 func countsOf(t engine.Tally) Counts {

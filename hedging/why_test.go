@@ -58,7 +58,11 @@ func TestALateCallWithNoHedgeSaysWhy(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			counts := maps.Collect(play(t).Stats().Unhedged.All())
+			why := play(t).Stats().Unhedged
+			counts := map[string]uint64{
+				"not_repeatable": why.NotRepeatable, "nothing_learned": why.NothingLearned,
+				"does_not_pay": why.DoesNotPay, "no_budget": why.NoBudget, "no_replica": why.NoReplica,
+			}
 			maps.DeleteFunc(counts, func(_ string, calls uint64) bool { return calls == 0 })
 			if len(counts) != 1 || counts[reason] == 0 {
 				t.Errorf("want only %s, got %v", reason, counts)

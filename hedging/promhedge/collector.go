@@ -39,6 +39,8 @@ var replicaMetrics = []metric[hedging.ReplicaStats]{
 	{"replica_share", "The replica's share of the recent first attempts.", gauge, func(s hedging.ReplicaStats) float64 { return s.Share }},
 }
 
+var unhedged = metric[uint64]{"unhedged_total", "Calls that were late and got no hedge.", counter, func(calls uint64) float64 { return float64(calls) }}
+
 // New returns a collector for a hedging.Hedger, an httphedge.Transport or a
 // grpchedge.Interceptor. Its metrics begin with "hedging_" and have the label hedger=name,
 // so several collectors with different names can share a registry. It reads the source
@@ -52,45 +54,36 @@ type collector struct {
 	stats  func() hedging.Stats
 }
 
+// Describe collects from a hedger that has one kind and one replica, since a new one has none.
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
-	for _, m := range kindMetrics {
-		out <- m.describe(c.hedger, "kind")
-	}
-	out <- c.unhedged()
-	for _, m := range replicaMetrics {
-		out <- m.describe(c.hedger, "replica")
-	}
+	sample := hedging.Stats{Kinds: map[string]hedging.KindStats{"": {}}, Replicas: map[string]hedging.ReplicaStats{"": {}}}
+	prometheus.DescribeByCollect(&collector{c.hedger, func() hedging.Stats { return sample }}, out)
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	stats := c.stats()
 	for _, m := range kindMetrics {
-		m.collect(out, m.describe(c.hedger, "kind"), stats.Kinds)
-	}
-	for reason, calls := range stats.Unhedged.All() {
-		out <- prometheus.MustNewConstMetric(c.unhedged(), counter, float64(calls), reason)
+		m.collect(out, c.hedger, "kind", stats.Kinds)
 	}
 	for _, m := range replicaMetrics {
-		m.collect(out, m.describe(c.hedger, "replica"), stats.Replicas)
+		m.collect(out, c.hedger, "replica", stats.Replicas)
 	}
+	why := stats.Unhedged
+	unhedged.collect(out, c.hedger, "reason", map[string]uint64{
+		"not_repeatable": why.NotRepeatable, "nothing_learned": why.NothingLearned,
+		"does_not_pay": why.DoesNotPay, "no_budget": why.NoBudget, "no_replica": why.NoReplica,
+	})
 }
 
-func (c *collector) unhedged() *prometheus.Desc {
-	return prometheus.NewDesc("hedging_unhedged_total", "Calls that were late and got no hedge.", []string{"reason"}, prometheus.Labels{"hedger": c.hedger})
-}
-
-func (m metric[S]) describe(hedger, label string) *prometheus.Desc {
-	return prometheus.NewDesc("hedging_"+m.name, m.help, []string{label}, prometheus.Labels{"hedger": hedger})
-}
-
-func (m metric[S]) collect(out chan<- prometheus.Metric, desc *prometheus.Desc, byName map[string]S) {
+func (m metric[S]) collect(out chan<- prometheus.Metric, hedger, label string, byName map[string]S) {
+	desc := prometheus.NewDesc("hedging_"+m.name, m.help, []string{label}, prometheus.Labels{"hedger": hedger})
 	// Two names can become one label, and a repeated series would fail the whole scrape.
 	sums := make(map[string]float64, len(byName))
 	for name, stats := range byName {
 		sums[labelValue(name)] += m.value(stats)
 	}
-	for label, sum := range sums {
-		out <- prometheus.MustNewConstMetric(desc, m.valueType, sum, label)
+	for value, sum := range sums {
+		out <- prometheus.MustNewConstMetric(desc, m.valueType, sum, value)
 	}
 }
 
