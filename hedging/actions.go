@@ -22,7 +22,7 @@ func (f *flight[R, T]) send(sent *engine.Attempt) {
 		f.hedger.replicas.countCall(memberOf[R](sent.Node()))
 		return
 	}
-	a := &attempt[R, T]{sent: sent, next: c.first.next}
+	a := &runningAttempt[R, T]{sent: sent, next: c.first.next}
 	c.first.next = a
 	ctx := context.WithValue(c.ctx, roleKey{}, sent.Role)
 	if sent.Role == policy.Probe {
@@ -48,7 +48,7 @@ func (f *flight[R, T]) cancel(sent *engine.Attempt) {
 }
 
 // giveUp ends the context of an attempt whose result is not wanted. It needs the lock.
-func (a *attempt[R, T]) giveUp() {
+func (a *runningAttempt[R, T]) giveUp() {
 	if call := a.sent.Call; call.Winner != nil || call.Cause == engine.NotNeeded {
 		a.cancel(ErrLost)
 	} else {
@@ -86,7 +86,7 @@ func (f *flight[R, T]) ended(call *engine.Call) {
 }
 
 // release returns what ends the context of an attempt whose result is returned.
-func (a *attempt[R, T]) release(caller context.Context) context.CancelCauseFunc {
+func (a *runningAttempt[R, T]) release(caller context.Context) context.CancelCauseFunc {
 	if a.sent.Role != policy.Probe {
 		return a.cancel
 	}
@@ -98,7 +98,7 @@ func (a *attempt[R, T]) release(caller context.Context) context.CancelCauseFunc 
 }
 
 // discardLater is discard for use under the lock.
-func (f *flight[R, T]) discardLater(a *attempt[R, T]) {
+func (f *flight[R, T]) discardLater(a *runningAttempt[R, T]) {
 	a.giveUp()
 	if a.held = false; a.panicked || a.err == nil && f.call.Discard != nil {
 		go f.discard(a)
@@ -106,7 +106,7 @@ func (f *flight[R, T]) discardLater(a *attempt[R, T]) {
 }
 
 // discard releases a result that the caller will never see.
-func (f *flight[R, T]) discard(a *attempt[R, T]) {
+func (f *flight[R, T]) discard(a *runningAttempt[R, T]) {
 	if a == nil {
 		return
 	}

@@ -12,11 +12,11 @@ import (
 	"github.com/taillight/taillight/hedging/policy"
 )
 
-// attempt is one of the engine's attempts, with its context and its result.
-type attempt[R, T any] struct {
+// runningAttempt is one of the engine's attempts, with its context and its result.
+type runningAttempt[R, T any] struct {
 	sent   *engine.Attempt
-	next   *attempt[R, T] // of its call
-	behind *attempt[R, T] // in the inbox
+	next   *runningAttempt[R, T] // of its call
+	behind *runningAttempt[R, T] // in the inbox
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -36,7 +36,7 @@ type attempt[R, T any] struct {
 // run makes an attempt, and hands its result on. It reports whether it saw the request finish.
 // It is given f.wake, because the flight may be in use again as soon as the result is handed on.
 // On the caller's own goroutine there is nobody to wake, and wake is nil.
-func (f *flight[R, T]) run(a *attempt[R, T], wake chan<- struct{}) (finished bool) {
+func (f *flight[R, T]) run(a *runningAttempt[R, T], wake chan<- struct{}) (finished bool) {
 	a.panicked = true
 	defer func() {
 		if a.panicked {
@@ -75,7 +75,7 @@ func (f *flight[R, T]) describe(a *engine.Attempt, replica R, abort context.Canc
 }
 
 // apply puts a ruling in the engine's terms. An error after the context has ended is no fault of the replica.
-func (a *attempt[R, T]) apply(ruling *Ruling) {
+func (a *runningAttempt[R, T]) apply(ruling *Ruling) {
 	a.pause, a.last = min(ruling.Pause, MaxPause), ruling.Last
 	switch {
 	case (a.err != nil || ruling.Failed) && a.ctx.Err() != nil && !ruling.Aborted:
@@ -98,6 +98,6 @@ func couldNotDial(err error) bool {
 }
 
 // isBetterFailureThan prefers a value, such as an error page, to an error, and anything to a dropped copy.
-func (a *attempt[R, T]) isBetterFailureThan(kept *attempt[R, T]) bool {
+func (a *runningAttempt[R, T]) isBetterFailureThan(kept *runningAttempt[R, T]) bool {
 	return a.outcome != policy.Dropped && (kept.outcome == policy.Dropped || kept.err != nil && a.err == nil)
 }

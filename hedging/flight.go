@@ -63,11 +63,11 @@ func (f *flight[R, T]) recycle() {
 type inbox[R, T any] struct {
 	mu         sync.Mutex
 	open       bool
-	head, tail *attempt[R, T]
+	head, tail *runningAttempt[R, T]
 }
 
 // put reports whether the inbox took the attempt. If it was empty, its owner is woken.
-func (b *inbox[R, T]) put(a *attempt[R, T], wake chan<- struct{}) bool {
+func (b *inbox[R, T]) put(a *runningAttempt[R, T], wake chan<- struct{}) bool {
 	b.mu.Lock()
 	taken, first := b.open, b.head == nil
 	if taken {
@@ -86,7 +86,7 @@ func (b *inbox[R, T]) put(a *attempt[R, T], wake chan<- struct{}) bool {
 }
 
 // take empties the inbox, and leaves it open or closed.
-func (b *inbox[R, T]) take(open bool) (head *attempt[R, T]) {
+func (b *inbox[R, T]) take(open bool) (head *runningAttempt[R, T]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	head, b.head, b.open = b.head, nil, open
@@ -102,9 +102,9 @@ func signal(wake chan<- struct{}) {
 
 // callState is the attempts of one call.
 type callState[R, T any] struct {
-	ctx    context.Context // what their contexts come from
-	first  attempt[R, T]   // heads the list
-	chosen *attempt[R, T]  // the best failure so far; once the call has ended, the result
+	ctx    context.Context       // what their contexts come from
+	first  runningAttempt[R, T]  // heads the list
+	chosen *runningAttempt[R, T] // the best failure so far; once the call has ended, the result
 }
 
 // prepare makes the first attempt's context, which is better done outside the lock.
@@ -171,9 +171,9 @@ func (f *flight[R, T]) sleep() (left bool) {
 
 // news is what a flight has to tell the engine.
 type news[R, T any] struct {
-	returned *attempt[R, T] // heads a list
-	left     bool           // the caller's context has ended
-	byCaller bool           // the caller brings the news, and so needs no wake
+	returned *runningAttempt[R, T] // heads a list
+	left     bool                  // the caller's context has ended
+	byCaller bool                  // the caller brings the news, and so needs no wake
 }
 
 // settle gives the engine the news, and reports whether the request has finished.
@@ -215,7 +215,7 @@ func (f *flight[R, T]) reply(n news[R, T]) (finished bool) {
 }
 
 // keepOrDiscard holds on to a result that may yet be the one that the caller gets.
-func (f *flight[R, T]) keepOrDiscard(a *attempt[R, T]) {
+func (f *flight[R, T]) keepOrDiscard(a *runningAttempt[R, T]) {
 	call, e := a.sent.Call, f.hedger.engine
 	switch c := &f.calls[call.Index]; {
 	case call.Ended():

@@ -91,10 +91,10 @@ func (s *Server) Unary(ctx context.Context, req any, info *grpc.UnaryServerInfo,
 		return handler(ctx, req)
 	}
 	// Other gRPC libraries mark their hedges and retries alike, with a count of earlier attempts.
-	role, earlier := incoming(ctx, roleKey), incoming(ctx, "grpc-previous-rpc-attempts")
+	role, earlier := incoming(ctx, roleKey), incoming(ctx, previousAttemptsKey)
 	hedge := role == policy.Hedge.String() || role == "" && earlier != "" && earlier != "0"
 
-	visit, why := s.gate.Enter(ctx, gate.Request{Hedge: hedge, Tie: incoming(ctx, tieKey)})
+	visit, why := s.gate.Enter(ctx, gate.Arrival{Hedge: hedge, Tie: incoming(ctx, tieKey)})
 	if visit == nil {
 		if err := ctx.Err(); err != nil {
 			return nil, status.FromContextError(err).Err()

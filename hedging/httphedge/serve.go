@@ -138,7 +138,7 @@ func (s *Server) Wrap(next http.Handler) http.Handler {
 			}
 		}
 
-		visit, why := s.gate.Enter(ctx, gate.Request{
+		visit, why := s.gate.Enter(ctx, gate.Arrival{
 			Hedge: isHedge(r.Header), Tie: r.Header.Get(tieHeader), Silent: !timed && r.Header[roleHeader] == nil,
 		})
 		if visit == nil {

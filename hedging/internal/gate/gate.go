@@ -33,8 +33,8 @@ type Stats struct {
 	Waiting, Busy int // requests in the queue and at work now
 }
 
-// Request is what a request's headers say of it. Its deadline is that of its context.
-type Request struct {
+// Arrival is what a request's headers say of it. Its deadline is that of its context.
+type Arrival struct {
 	Hedge bool
 	// Tie is the header that TieHeader made. One that cannot be read is ignored.
 	Tie string
@@ -86,7 +86,7 @@ func New(owner string, workers, room int) (*Gate, error) {
 func (g *Gate) now() time.Duration { return time.Since(g.origin) }
 
 // Enter waits for a worker. It returns a visit, which must Leave, or else nil and the reason.
-func (g *Gate) Enter(ctx context.Context, r Request) (*Visit, policy.Outcome) {
+func (g *Gate) Enter(ctx context.Context, r Arrival) (*Visit, policy.Outcome) {
 	v := &Visit{ctx: ctx, silent: r.Silent}
 	v.job.Owner, v.job.Yields = v, r.Hedge
 	if patience, waits := g.arrive(v, r.Tie); waits {

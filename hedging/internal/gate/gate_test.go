@@ -46,7 +46,7 @@ func (b *bench) note(what string) {
 }
 
 // send returns when the request has arrived. A timeout of zero sets no deadline.
-func (b *bench) send(name string, work, timeout time.Duration, r Request) (cancel func()) {
+func (b *bench) send(name string, work, timeout time.Duration, r Arrival) (cancel func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	b.wg.Go(func() {
 		ctx := ctx
@@ -71,7 +71,7 @@ func (b *bench) send(name string, work, timeout time.Duration, r Request) (cance
 // learn shows the gate some requests, and starts the transcript afresh.
 func (b *bench) learn(work ...time.Duration) {
 	for _, d := range work {
-		b.send("", d, 0, Request{})
+		b.send("", d, 0, Arrival{})
 	}
 	b.wg.Wait()
 	b.began, b.lines = time.Now(), nil
@@ -89,35 +89,35 @@ func (b *bench) expect(t *testing.T, want ...string) {
 func TestWorkersAndQueueAreBounded(t *testing.T) {
 	onBench(t, 2, 1, func(t *testing.T, b *bench) {
 		for _, name := range []string{"a", "b", "c", "d"} {
-			b.send(name, 5*ms, 0, Request{})
+			b.send(name, 5*ms, 0, Arrival{})
 		}
 		b.expect(t, "0s a starts", "0s b starts", "0s d overloaded", "5ms c starts")
 	})
 	onBench(t, 1, -1, func(t *testing.T, b *bench) {
-		b.send("a", 5*ms, 0, Request{})
-		b.send("b", 5*ms, 0, Request{})
+		b.send("a", 5*ms, 0, Arrival{})
+		b.send("b", 5*ms, 0, Arrival{})
 		b.expect(t, "0s a starts", "0s b overloaded")
 	})
 }
 
 func TestHedgesWaitBehindOthersAndGiveUpTheirPlace(t *testing.T) {
 	onBench(t, 1, 2, func(t *testing.T, b *bench) {
-		b.send("a", 5*ms, 0, Request{})
+		b.send("a", 5*ms, 0, Arrival{})
 		for _, name := range []string{"hedge1", "hedge2", "hedge3"} {
-			b.send(name, 5*ms, 0, Request{Hedge: true})
+			b.send(name, 5*ms, 0, Arrival{Hedge: true})
 		}
 		time.Sleep(ms)
-		b.send("b", 5*ms, 0, Request{})
+		b.send("b", 5*ms, 0, Arrival{})
 		b.expect(t, "0s a starts", "0s hedge3 overloaded", "1ms hedge2 overloaded", "5ms b starts", "10ms hedge1 starts")
 	})
 }
 
 func TestNothingStartsAfterACancelOrTheDeadline(t *testing.T) {
 	onBench(t, 1, 0, func(t *testing.T, b *bench) {
-		b.send("expired", ms, -ms, Request{})
-		b.send("a", 10*ms, 0, Request{})
-		b.send("b", ms, 3*ms, Request{})
-		b.send("c", ms, 0, Request{})()
+		b.send("expired", ms, -ms, Arrival{})
+		b.send("a", 10*ms, 0, Arrival{})
+		b.send("b", ms, 3*ms, Arrival{})
+		b.send("c", ms, 0, Arrival{})()
 		b.expect(t, "0s expired late", "0s a starts", "3ms b late", "0s c cancelled")
 	})
 }
@@ -128,7 +128,7 @@ func TestEarlyRefusal(t *testing.T) {
 		onBench(t, 1, 0, func(t *testing.T, b *bench) {
 			b.learn(append(usual, time.Minute)...) // one stall does not count
 			for _, name := range []string{"a", "b", "c", "d"} {
-				b.send(name, 10*ms, 32*ms, Request{})
+				b.send(name, 10*ms, 32*ms, Arrival{})
 			}
 			b.expect(t, "0s a starts", "10ms b starts", "20ms c starts", "0s d late")
 		})
@@ -136,15 +136,15 @@ func TestEarlyRefusal(t *testing.T) {
 	t.Run("behind a stall it leaves once its work no longer fits", func(t *testing.T) {
 		onBench(t, 1, 0, func(t *testing.T, b *bench) {
 			b.learn(usual...)
-			b.send("stall", time.Second, 0, Request{})
-			b.send("a", 10*ms, 50*ms-1, Request{})
+			b.send("stall", time.Second, 0, Arrival{})
+			b.send("a", 10*ms, 50*ms-1, Arrival{})
 			b.expect(t, "0s stall starts", "40ms a late")
 		})
 	})
 	t.Run("an idle worker takes a request that is quicker than all before it", func(t *testing.T) {
 		onBench(t, 1, 0, func(t *testing.T, b *bench) {
 			b.learn(usual...)
-			b.send("a", ms, 2*ms, Request{})
+			b.send("a", ms, 2*ms, Arrival{})
 			b.expect(t, "0s a starts")
 		})
 	})
@@ -192,7 +192,7 @@ func (b *bench) answers(work, timeout time.Duration, silent bool) bool {
 		defer cancel()
 		defer time.AfterFunc(timeout, cancel).Stop()
 	}
-	v, _ := b.Enter(ctx, Request{Silent: silent})
+	v, _ := b.Enter(ctx, Arrival{Silent: silent})
 	if v == nil {
 		return false
 	}
@@ -204,7 +204,7 @@ func (b *bench) answers(work, timeout time.Duration, silent bool) bool {
 func TestPatientCallersAreNeverRefused(t *testing.T) {
 	onBench(t, 1, 0, func(t *testing.T, b *bench) {
 		for range 300 {
-			b.send("a", time.Second, 0, Request{Silent: true})
+			b.send("a", time.Second, 0, Arrival{Silent: true})
 			time.Sleep(100 * ms)
 		}
 		if b.wg.Wait(); b.Stats().Started != 300 {
@@ -220,7 +220,7 @@ func TestImpatienceHarmsNoPatientCaller(t *testing.T) {
 		for _, hangUps := range []int{hangUpSamples, 1000} {
 			onBench(t, 1, 0, func(t *testing.T, b *bench) {
 				b.learn(slices.Repeat([]time.Duration{work}, 8)...)
-				b.send("stall", 300*ms, 0, Request{Silent: true})
+				b.send("stall", 300*ms, 0, Arrival{Silent: true})
 				b.wg.Go(func() {
 					for range hangUps {
 						b.wg.Go(func() { b.answers(work, patience, true) })
@@ -249,10 +249,10 @@ func TestTies(t *testing.T) {
 			b.note("tell " + ids)
 			return nil
 		}})
-		tied := func(tie uint64) Request { return Request{Tie: TieHeader(tie, "Peer:80")} }
+		tied := func(tie uint64) Arrival { return Arrival{Tie: TieHeader(tie, "Peer:80")} }
 		b.send("working", 5*ms, 0, tied(1))
 		b.send("waiting", 5*ms, 0, tied(2))
-		b.send("unlisted", 5*ms, 0, Request{Tie: TieHeader(3, "other:80")})
+		b.send("unlisted", 5*ms, 0, Arrival{Tie: TieHeader(3, "other:80")})
 		b.send("unheard", 5*ms, 0, tied(5))
 		time.Sleep(ms)
 		if err := b.Heard(strings.Join([]string{idOf(1), idOf(2), idOf(3), idOf(4)}, ", ")); err != nil {
@@ -281,7 +281,7 @@ func TestAFrozenPeerDelaysNothingAndCostsBoundedMemory(t *testing.T) {
 			return ctx.Err()
 		}})
 		for tie := range uint64(requests) {
-			v, _ := b.Enter(t.Context(), Request{Tie: TieHeader(tie, "peer:80")})
+			v, _ := b.Enter(t.Context(), Arrival{Tie: TieHeader(tie, "peer:80")})
 			b.Leave(v)
 		}
 		if took := time.Since(b.began); took != 0 {
