@@ -79,16 +79,15 @@ func streamIn(resp *http.Response) framing {
 // judge waits for a body that is part of the race, and lets the Judge rule.
 func (x *exchange) judge(r *result) error {
 	resp, limit := r.resp, x.racedBytes(r.resp)
-	// Some providers give every JSON-RPC error the status 400.
-	rpc := x.rpc && (resp.StatusCode == http.StatusOK || resp.StatusCode == http.StatusBadRequest) && framingOf(resp.Header) == noStream
+	rpc := x.rpc && mayAnswerRPC(resp)
 	if rpc && resp.ContentLength <= maxRPCBytes {
 		limit = max(limit, maxRPCBytes)
 	}
-	if limit > 0 && r.kept == nil && !r.failed() && (rpc || hasContent(resp)) && r.req.Method != http.MethodHead {
+	if limit > 0 && r.kept == nil && (rpc || !r.failed() && hasContent(resp)) && r.req.Method != http.MethodHead {
 		r.whole = r.keep().fill(max(resp.ContentLength, 0), limit)
 	}
 	if r.whole && rpc {
-		r.ruling = rpcRuling(r.kept.kept, resp.Header.Get("Content-Encoding"))
+		r.ruling = rpcRuling(resp, r.kept.kept, r.ruling)
 	}
 	if judge := x.transport.settings.Judge; judge != nil {
 		body, end := r.keep().look()

@@ -14,7 +14,7 @@ import (
 	"github.com/taillight/taillight/hedging"
 )
 
-// This file reads JSON-RPC, where reads and writes share one path, and every answer has status 200.
+// This file reads JSON-RPC, where reads and writes share one path, and an error often has status 200.
 
 // maxRPCBytes of a request or a response are read. A longer request is sent once, and a longer response is the answer.
 const maxRPCBytes = 1 << 20
@@ -125,58 +125,74 @@ func acceptOnlyGzip(req *http.Request) {
 	}
 }
 
+// mayAnswerRPC reports whether a response is judged by its body. Some providers give every
+// JSON-RPC error the status 400, and others 500.
+func mayAnswerRPC(resp *http.Response) bool {
+	switch resp.StatusCode {
+	case http.StatusOK, http.StatusBadRequest, http.StatusInternalServerError:
+		return framingOf(resp.Header) == noStream
+	}
+	return false
+}
+
 // rpcRuling rules on the whole body of a response. In a batch, the worst answer counts.
-func rpcRuling(body []byte, encoding string) hedging.Ruling {
+func rpcRuling(resp *http.Response, body []byte, usual hedging.Ruling) hedging.Ruling {
+	encoding := resp.Header.Get("Content-Encoding")
 	text, err := decoded(bytes.NewReader(body), encoding)
 	if err == nil && encoding != "" {
 		body, err = io.ReadAll(text)
 	}
 	if err != nil {
-		return hedging.Ruling{}
+		return usual
 	}
-	if len(body) > defaultRacedBytes && body[0] == '{' { // no error is so long, and parsing takes time
-		return hedging.Ruling{Verified: true}
+	if !usual.Failed && len(body) > defaultRacedBytes && body[0] == '{' { // no error is so long, and parsing takes time
+		return blameRulings[onCall]
 	}
 	replies, _ := messagesIn(body)
-	ruling := hedging.Ruling{Failed: len(replies) == 0}
-	for _, message := range replies {
-		switch reply := objectOf(message); {
-		case !reply.lacks("error"):
-			switch blameFor(reply["error"]) {
-			case onLimit:
-				ruling.Busy = true
-			case onProvider:
-				ruling.Failed = true
-			case onEither:
-				ruling.Confirm = true
-			case onCall:
-			}
-		case reply["result"] == nil:
-			ruling.Failed = true
-		case string(reply["result"]) == "null":
-			ruling.Confirm = true
-		}
+	if len(replies) == 0 || usual.Failed && !slices.ContainsFunc(replies, isRPCError) {
+		return blameRulings[onProvider]
 	}
-	switch {
-	case ruling.Failed || ruling.Busy:
-		ruling.Confirm = false
-	case ruling.Confirm:
-		ruling.Doubt = http.StatusNotFound
-	default:
-		ruling.Verified = true
+	worst := onCall
+	for _, reply := range replies {
+		worst = max(worst, blameForReply(objectOf(reply)))
 	}
-	return ruling
+	return blameRulings[worst]
 }
 
-// blame says whose fault a JSON-RPC error is.
+// isRPCError tells an error of JSON-RPC, which has an id, from that of a gateway before the provider.
+func isRPCError(message json.RawMessage) bool {
+	reply := objectOf(message)
+	return reply["id"] != nil && !reply.lacks("error")
+}
+
+// blame says whose fault it is if a JSON-RPC call has no result. The later ones weigh more.
 type blame uint8
 
 const (
 	onCall     blame = iota // every provider would say the same
-	onLimit                 // the provider has no room for us
+	onEither                // the provider lacks a block or a method, which may not exist at all
 	onProvider              // it is broken, or our key for it is
-	onEither                // it lacks a block or a method, which may not exist at all
+	onLimit                 // it has no room for us
 )
+
+var blameRulings = [...]hedging.Ruling{
+	onCall:     {Verified: true},
+	onEither:   {Doubt: http.StatusNotFound, Confirm: true},
+	onProvider: {Failed: true},
+	onLimit:    {Busy: true},
+}
+
+func blameForReply(reply object) blame {
+	switch {
+	case !reply.lacks("error"):
+		return blameForError(reply["error"])
+	case reply["result"] == nil:
+		return onProvider
+	case string(reply["result"]) == "null":
+		return onEither
+	}
+	return onCall
+}
 
 // Codes are from JSON-RPC 2.0 and EIP-1474. Most errors have the code -32000, so words count too.
 const (
@@ -192,7 +208,7 @@ var (
 	lackingWords  = regexp.MustCompile(`(?i)(header|block) not found|unknown block|missing trie node|not (available|supported)|pruned|indexing`)
 )
 
-func blameFor(message json.RawMessage) blame {
+func blameForError(message json.RawMessage) blame {
 	var e struct{ Code int }
 	_ = json.Unmarshal(message, &e) // then only the words count
 	switch code := e.Code; {

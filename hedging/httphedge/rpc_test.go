@@ -94,8 +94,10 @@ func providers(t *testing.T, replies ...string) (client *http.Client, asked *ato
 			header.Set("Content-Encoding", "gzip")
 			reply = gzipped(reply)
 		}
-		if body, bad := strings.CutPrefix(reply, "400 "); bad {
-			return respond(400, nil, body)
+		for _, status := range []int{400, 500} {
+			if body, bad := strings.CutPrefix(reply, fmt.Sprint(status, " ")); bad {
+				return respond(status, nil, body)
+			}
 		}
 		switch reply {
 		case "401":
@@ -119,22 +121,31 @@ func gzipped(text string) string {
 func TestOnlyAProvidersOwnErrorFailsOver(t *testing.T) {
 	for first, isAnswer := range map[string]bool{
 		receipt: true, `{"id":1,"result":[]}`: true, `{"id":1,"result":"` + strings.Repeat("0", 2*maxRPCBytes) + `"}`: true,
-		rpcError(3, "execution reverted: rate limit"):         true,
-		rpcError(-32603, "VM Exception: reverted"):            true,
-		rpcError(-32602, "invalid argument 0"):                true,
-		rpcError(-32000, "insufficient funds for gas"):        true,
-		"[" + receipt + "," + rpcError(3, "reverted") + "]":   true,
-		rpcError(-32005, "limit exceeded"):                    false,
-		rpcError(429, "slow down"):                            false,
-		rpcError(-32007, "15/second request limit reached"):   false,
-		rpcError(-32603, "oops"):                              false,
-		rpcError(-32000, "Unauthorized: invalid API key"):     false,
-		"[" + receipt + "," + rpcError(-32005, "limit") + "]": false,
-		"<html>Bad gateway</html>":                            false,
-		"":                                                    false,
-		"400 " + rpcError(-32005, "limit exceeded"):           false,
-		"400 " + rpcError(3, "execution reverted"):            true,
-		"401": false,
+		rpcError(3, "execution reverted: rate limit"):                      true,
+		rpcError(-32603, "VM Exception: reverted"):                         true,
+		rpcError(-32602, "invalid argument 0"):                             true,
+		rpcError(-32000, "insufficient funds for gas"):                     true,
+		"[" + receipt + "," + rpcError(3, "reverted") + "]":                true,
+		rpcError(-32005, "limit exceeded"):                                 false,
+		rpcError(429, "slow down"):                                         false,
+		rpcError(-32007, "15/second request limit reached"):                false,
+		rpcError(-32603, "oops"):                                           false,
+		rpcError(-32000, "Unauthorized: invalid API key"):                  false,
+		"[" + receipt + "," + rpcError(-32005, "limit") + "]":              false,
+		"<html>Bad gateway</html>":                                         false,
+		"":                                                                 false,
+		"400 " + rpcError(-32005, "limit exceeded"):                        false,
+		"400 " + rpcError(3, "execution reverted"):                         true,
+		"500 " + rpcError(3, "execution reverted"):                         true,
+		"500 " + rpcError(-5, "Invalid address"):                           true,
+		"500 [" + receipt + "," + rpcError(3, "reverted") + "]":            true,
+		"500 " + rpcError(-32603, "oops"):                                  false,
+		"500 " + rpcError(-32005, "limit exceeded"):                        false,
+		`500 {"error":{"code":500,"message":"a gateway's own"}}`:           false,
+		`500 {"trace":"` + strings.Repeat("0", 2*defaultRacedBytes) + `"}`: false,
+		"500 " + receipt:                                                   false,
+		"500 <html>":                                                       false,
+		"401":                                                              false,
 	} {
 		client, _ := providers(t, first, `{"result":"other"}`)
 		if got := send(t, client, request(t.Context(), t, http.MethodPost, "http://chain", strings.NewReader(readCallText))); strings.TrimPrefix(got, "200 ") != map[bool]string{true: first, false: `{"result":"other"}`}[isAnswer] {
@@ -161,6 +172,7 @@ func TestANullIsCheckedWithOneMoreProvider(t *testing.T) {
 		{[]string{null, null, receipt}, null},
 		{[]string{null, rpcError(-32603, "oops"), receipt}, null},
 		{[]string{rpcError(-32000, "header not found"), receipt}, receipt},
+		{[]string{"500 " + rpcError(-32000, "header not found"), receipt}, receipt},
 		{[]string{rpcError(-32601, "no such method"), receipt}, receipt},
 		{[]string{"[" + receipt + "," + null + "]", "[" + receipt + "," + receipt + "]"}, "[" + receipt + "," + receipt + "]"},
 	} {
