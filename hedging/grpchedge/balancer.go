@@ -85,7 +85,8 @@ type resultKey struct{}
 
 func (p *picker) Pick(info balancer.PickInfo) (balancer.PickResult, error) {
 	r, _ := info.Ctx.Value(resultKey{}).(*result)
-	if r == nil || len(p.ready) == 0 {
+	// Credentials may make a call of their own with an attempt's context, on another connection.
+	if r == nil || r.exchange.method != info.FullMethodName || len(p.ready) == 0 {
 		return p.inTurn.Pick(info)
 	}
 	if hedger := r.exchange.interceptor.hedger; p.follower.hedger.Load() == nil && p.follower.hedger.CompareAndSwap(nil, hedger) {

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/taillight/taillight/hedging"
 )
@@ -163,5 +164,35 @@ func TestANewClientsHedgeWaitsForAnAddressThatIsStillConnecting(t *testing.T) {
 	defer cancel()
 	if got, err := ask(ctx, conn, "x"); got != "x" {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// tokenService gets each call's credentials by a gRPC call of its own, with the attempt's context.
+type tokenService struct{ conn *grpc.ClientConn }
+
+func (s tokenService) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
+	token := new(wrapperspb.StringValue)
+	err := s.conn.Invoke(ctx, put, wrapperspb.String("token"), token)
+	return map[string]string{"authorization": token.GetValue()}, err
+}
+
+func (tokenService) RequireTransportSecurity() bool { return false }
+
+func TestACallWithinAnAttemptLeavesTheReplicasAlone(t *testing.T) {
+	follow := func(address string, opts ...grpc.DialOption) (*grpc.ClientConn, *Interceptor) {
+		interceptor := newInterceptor(t, Settings{Hedging: patient})
+		conn, err := interceptor.NewClient("passthrough:///"+address, append(opts, grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { conn.Close() })
+		return conn, interceptor
+	}
+	tokens, _ := follow(serve(t, echo))
+	shop := serve(t, says("a"))
+	conn, interceptor := follow(shop, grpc.WithPerRPCCredentials(tokenService{tokens}))
+	got, err := ask(t.Context(), conn, "x")
+	if replicas := slices.Collect(maps.Keys(interceptor.Stats().Replicas)); got != "a" || !slices.Equal(replicas, []string{shop}) {
+		t.Errorf("got %q, %v; the replicas are %q, want %s", got, err, replicas, shop)
 	}
 }
