@@ -27,74 +27,62 @@ const maxExpectationBytes = 1000
 
 // Check judges the claim. One that reads a null fails, whatever else it says.
 func (e Expectation) Check(variants []result.Variant) result.Check {
-	check := result.Check{Expect: e.Text}
-	var saw []string
-	complete := true
-	program, err := e.compile(func(f figure) float64 {
-		name, value, ok := f.read(variants)
-		complete = complete && ok
-		if seen := name + " = " + formatFigure(value, ok); !slices.Contains(saw, seen) {
-			saw = append(saw, seen)
-		}
-		return value
-	})
-	check.Saw = strings.Join(saw, ", ")
+	program, figures, err := e.compile()
 	if err != nil {
-		check.Saw = err.Error()
-	} else if complete {
-		verdict, err := expr.Run(program, nil)
-		check.Passed = err == nil && verdict == true
+		return result.Check{Expect: e.Text, Saw: err.Error()}
 	}
-	return check
+	var saw []string
+	values, complete := map[string]float64{}, true
+	for _, figure := range figures {
+		name, value, ok := readFigure(figure, variants)
+		values[figure], complete = value, complete && ok
+		saw = append(saw, name+" = "+formatFigure(value, ok))
+	}
+	verdict, err := expr.Run(program, values)
+	return result.Check{Expect: e.Text, Saw: strings.Join(saw, ", "), Passed: complete && err == nil && verdict == true}
 }
 
 // mistakes lists what is wrong with the claim, in a run of these variants.
-func (e Expectation) mistakes(variants []Variant) []error {
-	var errs []error
+func (e Expectation) mistakes(variants []Variant) (errs []error) {
 	var names []string
 	for _, v := range variants {
 		names = append(names, strings.ToLower(v.Name))
 	}
-	figures := 0
-	_, err := e.compile(func(f figure) float64 {
-		figures++
-		i := slices.Index(names, f.variant)
+	_, figures, err := e.compile()
+	if err != nil {
+		return []error{fmt.Errorf("%.60q is not an expectation such as hedged.p99_ms < 50: %w", e.Text, err)}
+	}
+	for _, figure := range figures {
+		variant, field, _ := strings.Cut(figure, ".")
+		i := slices.Index(names, variant)
 		if i < 0 {
-			errs = append(errs, fmt.Errorf("this run has no variant %.40q; %s", f.variant, choices(names)))
+			errs = append(errs, fmt.Errorf("this run has no variant %.40q; %s", variant, choices(names)))
 		}
-		switch service, field, ofService := strings.Cut(f.field, "."); {
-		case !ofService && !slices.Contains(result.Fields(), f.field):
-			errs = append(errs, fmt.Errorf("a result has no field %.40q; %s", f.field, choices(result.Fields())))
+		switch service, serviceField, ofService := strings.Cut(field, "."); {
+		case !ofService && !slices.Contains(result.Fields(), field):
+			errs = append(errs, fmt.Errorf("a result has no field %.40q; %s", field, choices(result.Fields())))
 		case !ofService || i < 0:
 		case len(variants[i].Settings.Services) == 0:
-			errs = append(errs, fmt.Errorf("the variant %s has no services", f.variant))
+			errs = append(errs, fmt.Errorf("the variant %s has no services", variant))
 		case !slices.Contains(variants[i].Settings.Names(), service):
-			errs = append(errs, fmt.Errorf("the variant %s uses no service %.40q; %s", f.variant, service, choices(variants[i].Settings.Names())))
-		case !slices.Contains(result.ServiceFields(), field):
-			errs = append(errs, fmt.Errorf("a service has no field %.40q; %s", field, choices(result.ServiceFields())))
+			errs = append(errs, fmt.Errorf("the variant %s uses no service %.40q; %s", variant, service, choices(variants[i].Settings.Names())))
+		case !slices.Contains(result.ServiceFields(), serviceField):
+			errs = append(errs, fmt.Errorf("a service has no field %.40q; %s", serviceField, choices(result.ServiceFields())))
 		}
-		return 1
-	})
-	if err == nil && figures == 0 {
-		err = errors.New("it reads no figure")
-	}
-	if err != nil {
-		errs = append(errs, fmt.Errorf("%.60q is not an expectation such as hedged.p99_ms < 50: %w", e.Text, err))
 	}
 	return errs
 }
 
-// figure is VARIANT.FIELD, in lower case. The field of a service is SERVICE.FIELD.
-type figure struct{ variant, field string }
-
-func (f figure) read(variants []result.Variant) (name string, value float64, ok bool) {
+// readFigure returns the value of VARIANT.FIELD, and that name as the run spells it.
+func readFigure(figure string, variants []result.Variant) (name string, value float64, ok bool) {
+	variant, field, _ := strings.Cut(figure, ".")
 	for i := range variants {
-		if v := &variants[i]; strings.EqualFold(v.Name, f.variant) {
-			value, ok = v.Field(f.field)
-			return v.Name + "." + f.field, value, ok
+		if v := &variants[i]; strings.EqualFold(v.Name, variant) {
+			value, ok = v.Field(field)
+			return v.Name + "." + field, value, ok
 		}
 	}
-	return f.variant + "." + f.field, 0, false
+	return figure, 0, false
 }
 
 // formatFigure keeps four significant digits, and every digit of a larger number.
@@ -123,27 +111,35 @@ func spellService(name string) string {
 	return strings.ReplaceAll(name, "-", "_")
 }
 
-// compile returns the claim with each figure replaced by its value.
-func (e Expectation) compile(value func(figure) float64) (*vm.Program, error) {
+// compile returns the claim as a program, and the figures that are its variables, in lower case.
+func (e Expectation) compile() (program *vm.Program, figures []string, err error) {
 	if len(e.Text) > maxExpectationBytes {
-		return nil, fmt.Errorf("it is longer than %d characters", maxExpectationBytes)
+		return nil, nil, fmt.Errorf("it is longer than %d characters", maxExpectationBytes)
 	}
 	text := percentage.ReplaceAllString(strings.ToLower(e.Text), "${1}e-2")
 	text = dashedName.ReplaceAllStringFunc(text, spellService)
 	tree, err := exprparser.Parse(text)
 	if err != nil {
-		return nil, firstLine(err)
+		return nil, nil, firstLine(err)
 	}
 	ast.Walk(&tree.Node, joining{})
-	ast.Walk(&tree.Node, substitution(func(figure) float64 { return 1 }))
-	if foreign := ast.Find(tree.Node, isForeign); foreign != nil {
-		return nil, fmt.Errorf("%.40s is not a number, VARIANT.FIELD, arithmetic, a comparison, abs, min or max", foreign)
+	variables := map[string]float64{}
+	foreign := ast.Find(tree.Node, func(n ast.Node) bool {
+		if name, ok := n.(*ast.IdentifierNode); ok && !slices.Contains(figures, name.Value) {
+			figures, variables[name.Value] = append(figures, name.Value), 0
+		}
+		return isForeign(n)
+	})
+	switch {
+	case foreign != nil:
+		return nil, nil, fmt.Errorf("%.40s is not a number, VARIANT.FIELD, arithmetic, a comparison, abs, min or max", foreign)
+	case figures == nil:
+		return nil, nil, errors.New("it reads no figure")
 	}
-	program, err := expr.Compile(text, expr.Patch(joining{}), expr.Patch(substitution(value)), expr.AsBool())
-	if err != nil {
-		return nil, firstLine(err)
+	if program, err = expr.Compile(text, expr.Env(variables), expr.Patch(joining{}), expr.AsBool()); err != nil {
+		return nil, nil, firstLine(err)
 	}
-	return program, nil
+	return program, figures, nil
 }
 
 // firstLine drops the drawing that follows an error of expr.
@@ -152,36 +148,17 @@ func firstLine(err error) error {
 	return errors.New(line)
 }
 
-// joining is an ast.Visitor that makes one field of SERVICE.FIELD, and of services.SERVICE.FIELD.
+// joining is an ast.Visitor that makes one variable of VARIANT.FIELD or VARIANT.SERVICE.FIELD.
+// The latter may be written VARIANT.services.SERVICE.FIELD, as in a result file.
 type joining struct{}
 
 func (joining) Visit(n *ast.Node) {
 	if member, ok := (*n).(*ast.MemberNode); ok {
-		inner, nested := asFigure(member.Node)
-		if field, plain := member.Property.(*ast.StringNode); nested && plain {
-			joined := strings.TrimPrefix(inner.field+"."+field.Value, "services.")
-			ast.Patch(n, &ast.MemberNode{Node: &ast.IdentifierNode{Value: inner.variant}, Property: &ast.StringNode{Value: joined}})
-		}
-	}
-}
-
-// substitution is an ast.Visitor that puts numbers in the place of figures.
-type substitution func(figure) float64
-
-func (value substitution) Visit(n *ast.Node) {
-	if f, ok := asFigure(*n); ok {
-		ast.Patch(n, &ast.FloatNode{Value: value(f)})
-	}
-}
-
-func asFigure(n ast.Node) (figure, bool) {
-	if member, ok := n.(*ast.MemberNode); ok {
-		variant, named := member.Node.(*ast.IdentifierNode)
+		owner, named := member.Node.(*ast.IdentifierNode)
 		if field, plain := member.Property.(*ast.StringNode); named && plain {
-			return figure{variant.Value, field.Value}, true
+			ast.Patch(n, &ast.IdentifierNode{Value: strings.TrimSuffix(owner.Value, ".services") + "." + field.Value})
 		}
 	}
-	return figure{}, false
 }
 
 var operators = strings.Fields("+ - * / ** ^ < <= > >= == != and or && ||")
@@ -191,6 +168,8 @@ func isForeign(n ast.Node) bool {
 	switch n := n.(type) {
 	case *ast.IntegerNode, *ast.FloatNode, *ast.UnaryNode:
 		return false
+	case *ast.IdentifierNode:
+		return !strings.Contains(n.Value, ".")
 	case *ast.BinaryNode:
 		return !slices.Contains(operators, n.Operator)
 	case *ast.BuiltinNode:
@@ -203,13 +182,6 @@ var identifier = regexp.MustCompile(`^[A-Za-z]\w*$`)
 
 // usableName reports whether an expectation could speak of a variant with this name.
 func usableName(name string) bool {
-	if len(name) > maxNameLength || !identifier.MatchString(name) {
-		return false
-	}
-	tree, err := exprparser.Parse(strings.ToLower(name) + ".p50_ms")
-	if err != nil {
-		return false
-	}
-	_, ok := asFigure(tree.Node)
-	return ok
+	_, _, err := Expectation{name + ".p50_ms > 0"}.compile()
+	return len(name) <= maxNameLength && identifier.MatchString(name) && err == nil
 }
