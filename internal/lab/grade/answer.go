@@ -5,17 +5,13 @@
 package grade
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/taillight/taillight/internal/lab/referee"
 	"github.com/taillight/taillight/internal/lab/script"
 	"github.com/taillight/taillight/internal/lab/starpolicy"
-	"github.com/taillight/taillight/scenarios"
 )
 
 // AnswerFile returns one YAML file for an answer in two parts: the keys below policy, such as
@@ -50,32 +46,17 @@ func indented(text, by string) string {
 	return all.String()
 }
 
-// Enter returns a challenge with an answer from two editors in it, as for AnswerFile. The outcome
-// of simulating it with lab.Run is the verdict. Mistakes are placed at "policy:LINE" or "script:LINE".
-// Without a seed it has the challenge's own.
-func Enter(c scenarios.Challenge, policy, star string, seed *uint64) (*script.Script, error) {
-	options := script.Options{Mode: script.Sim, Seed: seed, NoFiles: true, Base: c.Source}
-	s, err := script.Parse("policy", strings.NewReader(AnswerFile(policy, "")), options)
-	if mistakes, ok := errors.AsType[script.Mistakes](err); ok {
-		for i, m := range mistakes {
-			if line, err := strconv.Atoi(strings.TrimPrefix(m.Place, "policy:")); err == nil {
-				mistakes[i].Place = fmt.Sprint("policy:", max(line-1, 1)) // AnswerFile has put one line above
-			}
-		}
+// PartAt returns which part of an AnswerFile one of its lines is in, "policy" or "script", and the line there.
+func PartAt(policy string, line int) (string, int) {
+	above := strings.Count(AnswerFile(policy, ""), "\n") + 1 // the script's key is the last of these
+	if line > above {
+		return "script", line - above
 	}
-	if err == nil {
-		s.Name, s.Source = c.Name, c.Source
-	}
-	if err != nil || strings.TrimSpace(star) == "" {
-		return s, err
-	}
-	return s, addProgram(s, starpolicy.Source{File: "script", Text: star})
+	return "policy", max(line-1, 1)
 }
 
+// addProgram gives the entrant of a challenge a Starlark policy.
 func addProgram(s *script.Script, source starpolicy.Source) (err error) {
-	if len(source.Text) > script.MaxBytes {
-		return fmt.Errorf("%s: the script is larger than the limit of %d KiB", source.File, script.MaxBytes>>10)
-	}
 	v := referee.Entrant(s)
 	if v.Program, err = starpolicy.Compile(source); err != nil {
 		return err

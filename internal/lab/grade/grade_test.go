@@ -2,6 +2,7 @@ package grade_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/taillight/taillight/internal/lab"
+	"github.com/taillight/taillight/internal/lab/course/runner"
 	"github.com/taillight/taillight/internal/lab/grade"
 	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/scenarios"
@@ -37,13 +38,11 @@ func judge(t *testing.T, name, text string) grade.Trial {
 const awkward = "\n   # mine: [a, b] 'é'\nd = {'a': 10}  \n\n\ndef hedge_after():\n\t# ---\n        x = d['a']\n\treturn x\n"
 
 func TestEveryFormOfAnAnswerScoresTheSame(t *testing.T) {
-	s, err := grade.Enter(challenge(t, "stalls"), "", awkward, new(uint64(3)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	run, err := lab.Run(t.Context(), s, lab.Options{})
-	if err != nil || run.Outcome != result.Pass {
-		t.Fatalf("the editor's answer gave %+v, %v", run, err)
+	c := challenge(t, "stalls")
+	view := runner.Run(t.Context(), runner.Job{Name: c.Name, Written: c.Source, Keys: c.Keys, Script: awkward, Seed: "3"}, func(string, float64) {}).View
+	var run result.Run
+	if view == nil || json.Unmarshal([]byte(view.Result), &run) != nil || run.Outcome != result.Pass {
+		t.Fatalf("the editor's answer gave %+v", run)
 	}
 	download := grade.AnswerFile("", awkward)
 	want := judge(t, "download.yaml", download)
@@ -102,17 +101,6 @@ func TestAFileThatChangedMoreFailsAndSaysWhat(t *testing.T) {
 	} {
 		if got := judge(t, "mine.yaml", text); got.Outcome != result.Fail || got.Score != nil || !strings.Contains(strings.Join(got.Reasons, "\n"), want) {
 			t.Errorf("got %+v, want %s", got, want)
-		}
-	}
-}
-
-func TestEditorsMistakesHaveTheEditorsLines(t *testing.T) {
-	for want, texts := range map[string][2]string{
-		"policy:2: ": {"tie: on\nhedge: soon", ""},
-		"script:3: ": {"tie: on", "\ndef hedge_after():\n  return soon"},
-	} {
-		if _, err := grade.Enter(challenge(t, "challenge"), texts[0], texts[1], nil); err == nil || !strings.HasPrefix(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

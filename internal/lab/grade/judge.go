@@ -2,7 +2,6 @@ package grade
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,20 +42,17 @@ func failed(seed uint64, reasons ...string) Trial {
 
 // Judge simulates the answer in a file, in this process.
 func Judge(ctx context.Context, c scenarios.Challenge, file string, seed uint64) Trial {
-	s, broken, err := read(c, file, seed)
-	if mistakes, ok := errors.AsType[script.Mistakes](err); ok {
-		for _, m := range mistakes {
-			broken = append(broken, m.Place+": "+m.Message)
-		}
-	} else if err != nil {
-		broken = []string{err.Error()}
+	s, err := read(c, file, seed)
+	var run *result.Run
+	if err == nil {
+		run, err = lab.Run(ctx, s, lab.Options{Challenge: &c})
 	}
-	if broken != nil {
-		return failed(seed, broken...)
-	}
-	run, err := lab.Run(ctx, s, lab.Options{Challenge: &c})
 	if err != nil {
-		return failed(seed, err.Error())
+		trial := failed(seed)
+		for _, m := range script.MistakesIn(err) {
+			trial.Reasons = append(trial.Reasons, m.Error())
+		}
+		return trial
 	}
 	trial := Trial{Seed: seed, Outcome: run.Outcome}
 	if len(s.Files) > 0 {
@@ -111,36 +107,41 @@ func isStarlark(file, text string) bool {
 	return !topLevelPolicy.MatchString(text) && (topLevelDef.MatchString(text) || extension == ".star" || extension == ".py")
 }
 
-// read returns the challenge under the file's policy, or the rules that the file breaks.
-func read(c scenarios.Challenge, file string, seed uint64) (_ *script.Script, broken []string, _ error) {
+// read returns the challenge under the file's policy. Each rule that the file breaks is a mistake.
+func read(c scenarios.Challenge, file string, seed uint64) (*script.Script, error) {
 	text, err := script.ReadPolicy(file)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	s, err := referee.Original(c, seed)
+	options := script.Options{Mode: script.Sim, Dir: filepath.Dir(file), NoFiles: true, Base: c.Source}
+	written, err := script.Parse(c.Name+".yaml", strings.NewReader(c.Source), options)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	s := written.WithSeed(seed)
 	if isStarlark(file, text) {
-		return s, nil, addProgram(s, starpolicy.Source{File: file, Text: text})
+		return s, addProgram(s, starpolicy.Source{File: file, Text: text})
 	}
 
-	options := script.Options{Mode: script.Sim, Dir: filepath.Dir(file), NoFiles: true, Base: c.Source}
 	handedIn, err := script.Parse(file, strings.NewReader(text), options)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if other := referee.Of(handedIn); other != nil && !referee.IsCopy(handedIn, c) {
-		return nil, []string{fmt.Sprintf("this is a copy of the challenge %s, not of %s", other.Name, c.Name)}, nil
+		return nil, fmt.Errorf("this is a copy of the challenge %s, not of %s", other.Name, c.Name)
 	}
-	_, broken = referee.CheckAs(c, handedIn)
-	if shipped, _ := script.Parse(c.Name, strings.NewReader(c.Source), options); handedIn.Seed != shipped.Seed {
-		broken = append([]string{fmt.Sprintf("seed was changed from %d to %d", shipped.Seed, handedIn.Seed)}, broken...)
+	var mistakes script.Mistakes
+	if handedIn.Seed != written.Seed {
+		mistakes = script.Mistakes{{Message: fmt.Sprintf("seed was changed from %d to %d", written.Seed, handedIn.Seed)}}
 	}
-	if broken != nil {
-		return nil, broken, nil
+	_, broken := referee.CheckAs(c, handedIn)
+	for _, rule := range broken {
+		mistakes = append(mistakes, &script.Mistake{Message: rule})
+	}
+	if mistakes != nil {
+		return nil, mistakes
 	}
 	// The referee has seen that it differs in nothing but its policy.
 	*referee.Entrant(s), s.Files = *referee.Entrant(handedIn.WithSeed(seed)), handedIn.Files
-	return s, nil, nil
+	return s, nil
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/chaos"
-	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/internal/number"
 )
 
@@ -206,12 +205,6 @@ func setScalar(n *node, v reflect.Value) error {
 
 func setText(n *node, v reflect.Value) error {
 	allowed := wordsFor(v.Type())
-	if service, _, dotted := strings.Cut(plainKey(n.text), "."); dotted && v.Type() == reflect.TypeFor[field]() {
-		allowed = nil
-		for _, name := range result.ServiceFields() {
-			allowed = append(allowed, service+"."+name)
-		}
-	}
 	switch {
 	case allowed == nil && n.kind == scalar:
 		v.SetString(n.text)

@@ -8,10 +8,9 @@ import (
 	"github.com/taillight/taillight/chaos"
 	"github.com/taillight/taillight/hedging/policy"
 	"github.com/taillight/taillight/internal/clock"
-	"github.com/taillight/taillight/internal/lab/result"
 )
 
-// The types in this file are the format: their JSON names are a script's keys.
+// The types in this file, with Heading and Load, are the format: their JSON names are a script's keys.
 
 // document is a whole script.
 type document struct {
@@ -24,25 +23,9 @@ type document struct {
 
 // section is what a mode can override.
 type section struct {
-	heading
+	Heading
 	experiment
 	Expect []string `json:"expect"`
-}
-
-// heading is what all variants share.
-type heading struct {
-	Title   string         `json:"title"`
-	Predict string         `json:"predict"`
-	Finding string         `json:"finding"`
-	Explain string         `json:"explain"`
-	Try     string         `json:"try"`
-	Note    string         `json:"note"`
-	Picture Picture        `json:"picture"`
-	Target  clock.Duration `json:"target"`
-	Figures []field        `json:"figures"`
-	Show    []field        `json:"show"`
-	Code    string         `json:"code"`
-	Seed    uint64         `json:"seed"`
 }
 
 type variant struct {
@@ -70,9 +53,6 @@ type distribution struct {
 	Unit   string `json:"unit"`
 	Series string `json:"series"`
 }
-
-// field is the name of one of a result's figures, or SERVICE.FIELD.
-type field string
 
 const defaultTieDelay = clock.Duration(policy.DefaultTieDelay)
 
@@ -106,8 +86,6 @@ func wordsFor(t reflect.Type) []string {
 		return words(fanout.Balances()...)
 	case reflect.TypeFor[chaos.Kind]():
 		return words(chaos.Kinds()...)
-	case reflect.TypeFor[field]():
-		return result.Fields()
 	}
 	return nil
 }

@@ -2,23 +2,22 @@ package script
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/taillight/taillight/internal/lab/starpolicy"
 )
 
 // maxMistakes bounds the list, for a file that is no script at all.
 const maxMistakes = 50
 
-// Mistake is one thing wrong with a script.
-type Mistake struct {
-	// Place is file:line, the file alone, or the flag that brought the value.
-	Place   string
-	Message string
-}
+// Mistake is one thing wrong with a script, or with a policy in it.
+type Mistake = starpolicy.Mistake
 
 // Mistakes is the error that Parse returns, in the order of the script's lines.
-type Mistakes []Mistake
+type Mistakes []*Mistake
 
 func (ms Mistakes) Error() string {
 	var lines []string
@@ -26,53 +25,49 @@ func (ms Mistakes) Error() string {
 		lines = append(lines, fmt.Sprintf("%d mistakes:", len(ms)))
 	}
 	for _, m := range ms {
-		lines = append(lines, m.Place+": "+m.Message)
+		lines = append(lines, m.Error())
 	}
 	return strings.Join(lines, "\n  ")
 }
 
-// complaint is a Mistake while the script is still being read.
-type complaint struct {
-	at      place
-	message string
-	// elsewhere is the place, if that is in a file which the script names.
-	elsewhere string
-	// variants lists those in which settings that are each valid do not fit together.
-	variants []string
+// MistakesIn lists what an error of reading or running a script says. Some have no place.
+func MistakesIn(err error) Mistakes {
+	if all, ok := errors.AsType[Mistakes](err); ok {
+		return all
+	}
+	one, _ := errors.AsType[*Mistake](err)
+	return Mistakes{cmp.Or(one, &Mistake{Message: err.Error()})}
 }
 
-// complain records a mistake once, however many variants inherit it.
-func (p *parser) complain(at place, format string, args ...any) *complaint {
-	fresh := &complaint{at: at, message: fmt.Sprintf(format, args...)}
-	for _, c := range p.complaints {
-		if c.at == at && c.message == fresh.message {
-			return c
-		}
+func (p *parser) complain(at place, format string, args ...any) {
+	p.complainOf("", at, format, args...)
+}
+
+// complainOf is for settings that are each valid, but do not fit together in one variant.
+func (p *parser) complainOf(variant string, at place, format string, args ...any) {
+	p.record(Mistake{File: cmp.Or(at.flag, p.file), Line: at.line, Message: fmt.Sprintf(format, args...)}, variant)
+}
+
+// record keeps a mistake once, however many variants inherit it.
+func (p *parser) record(m Mistake, variant string) {
+	if _, known := p.complaints[m]; known || len(p.complaints) < maxMistakes {
+		p.complaints[m] = append(p.complaints[m], variant)
 	}
-	if len(p.complaints) < maxMistakes {
-		p.complaints = append(p.complaints, fresh)
-	}
-	return fresh
 }
 
 // mistakes returns what was recorded, or nil. It names the variants of a mistake that not all have.
 func (p *parser) mistakes(variants int) error {
-	if len(p.complaints) == 0 {
+	var ms Mistakes
+	for m, in := range p.complaints {
+		if in[0] != "" && len(in) < variants {
+			m.Message += " (in " + strings.Join(in, ", ") + ")"
+		}
+		ms = append(ms, &m)
+	}
+	if ms == nil {
 		return nil
 	}
-	slices.SortStableFunc(p.complaints, func(a, b *complaint) int { return cmp.Compare(a.at.line, b.at.line) })
-	var ms Mistakes
-	for _, c := range p.complaints {
-		m := Mistake{Place: cmp.Or(c.at.flag, p.file), Message: c.message}
-		if c.at.line > 0 {
-			m.Place = fmt.Sprintf("%s:%d", p.file, c.at.line)
-		}
-		m.Place = cmp.Or(c.elsewhere, m.Place)
-		if n := len(c.variants); n > 0 && n < variants {
-			m.Message += " (in " + strings.Join(c.variants, ", ") + ")"
-		}
-		ms = append(ms, m)
-	}
+	slices.SortFunc(ms, func(a, b *Mistake) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Error(), b.Error())) })
 	return ms
 }
 

@@ -19,7 +19,7 @@ func wantMistakes(t *testing.T, text string, o Options, want ...string) {
 		return
 	}
 	for i, m := range got {
-		if line := m.Place + ": " + m.Message; !strings.Contains(line, want[i]) {
+		if line := m.Error(); !strings.Contains(line, want[i]) {
 			t.Errorf("%.80q:\ngot  %s\nwant %s", text, line, want[i])
 		}
 	}

@@ -5,10 +5,12 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/clock"
+	"github.com/taillight/taillight/internal/lab/result"
 )
 
 // Options say how a script is to be run.
@@ -34,11 +36,11 @@ type Options struct {
 // parser holds what reading one script has found so far.
 type parser struct {
 	file    string
-	source  string
 	options Options
 	// merged is false while the layers are checked one by one, and true once they are put together.
-	merged     bool
-	complaints []*complaint
+	merged bool
+	// complaints has the variants in which each mistake was found.
+	complaints map[Mistake][]string
 	rejected   map[*node]bool
 	files      []string
 	samples    map[latencySource][]clock.Duration
@@ -52,13 +54,13 @@ type parser struct {
 func Parse(file string, text io.Reader, o Options) (*Script, error) {
 	source, err := readText(text)
 	if err != nil {
-		return nil, Mistakes{{file, err.Error()}}
+		return nil, Mistakes{{File: file, Message: err.Error()}}
 	}
 	return parse(file, source, o, map[latencySource][]clock.Duration{})
 }
 
 func parse(file, source string, o Options, samples map[latencySource][]clock.Duration) (*Script, error) {
-	p := &parser{file: file, source: source, options: o, rejected: map[*node]bool{}, samples: samples}
+	p := &parser{file: file, options: o, complaints: map[Mistake][]string{}, rejected: map[*node]bool{}, samples: samples}
 	p.options.Mode = cmp.Or(o.Mode, Live)
 	root := p.readLayers(source)
 	if root == nil {
@@ -112,7 +114,7 @@ func (p *parser) resolve(root *node) *Script {
 	// Expectations are the one list that a mode adds to.
 	expect := &node{kind: list, key: "expect", items: slices.Concat(itemsOf(root.get("expect")), itemsOf(forMode.get("expect")))}
 	top := applyOverrides(shared.with(shared.index("expect"), expect), overrides, "")
-	s := p.resolveHeading(top)
+	s := &Script{Mode: p.options.Mode, Heading: p.resolveHeading(top)}
 	var trees []*node
 	for i, layer := range layers {
 		keys := keysFor[experiment]()
@@ -121,11 +123,12 @@ func (p *parser) resolve(root *node) *Script {
 	}
 	if len(p.complaints) == 0 {
 		p.refuseUnused(root, trees)
-		p.refuseUnknownFigures(top, trees)
 	}
-	if top.get("picture").kind == null && slices.ContainsFunc(s.Variants, func(v Variant) bool { return len(v.Settings.Services) > 0 }) {
-		s.Picture = System
+	if slices.ContainsFunc(s.Variants, func(v Variant) bool { return len(v.Settings.Services) > 0 }) {
+		s.Picture = cmp.Or(s.Picture, System)
 	}
+	s.Picture = cmp.Or(s.Picture, Percentiles)
+	s.Figures, s.Show = p.resolveFields(top.get("figures"), trees), p.resolveFields(top.get("show"), trees)
 	s.Expect = p.resolveExpectations(top.get("expect"), s.Variants)
 	for _, o := range overrides {
 		if !o.used && o.miss != "" {
@@ -176,24 +179,38 @@ func (p *parser) variantLayers(n *node) []*node {
 	return layers
 }
 
-func (p *parser) resolveHeading(tree *node) *Script {
-	h := heading{Seed: fanout.BaselineSettings().Seed, Picture: Percentiles}
-	decode(p, tree.only(keysFor[heading]()), &h, "")
+func (p *parser) resolveHeading(tree *node) Heading {
+	h := Heading{Seed: fanout.BaselineSettings().Seed}
+	decode(p, tree.only(keysFor[Heading]()), &h, "")
 	if h.Target < 0 {
 		p.complain(tree.get("target").at, "target (%v) must not be negative", h.Target)
 	}
-	if p.options.Seed != nil {
-		h.Seed = *p.options.Seed
-	}
-	return &Script{
-		Mode: p.options.Mode, Seed: h.Seed, Title: h.Title, Predict: h.Predict, Finding: h.Finding,
-		Explain: h.Explain, Try: h.Try, Note: h.Note, Picture: h.Picture, Target: h.Target,
-		Figures: fieldNames(h.Figures), Show: fieldNames(h.Show), Code: h.Code,
-	}
+	h.Seed = *cmp.Or(p.options.Seed, &h.Seed)
+	return h
 }
 
-func fieldNames(fields []field) []string {
-	return slices.DeleteFunc(words(fields...), func(name string) bool { return name == "" })
+// resolveFields returns a list of a result's fields. That of a service is SERVICE.FIELD.
+func (p *parser) resolveFields(list *node, variants []*node) (fields []string) {
+	for i, n := range itemsOf(list) {
+		field, known := plainKey(n.text), result.Fields()
+		service, _, ofService := strings.Cut(field, ".")
+		if ofService {
+			known = nil
+			for _, name := range result.ServiceFields() {
+				known = append(known, service+"."+name)
+			}
+		}
+		switch {
+		case n.kind == null:
+		case !slices.Contains(known, field):
+			p.reject(n, joinPath(list.key, strconv.Itoa(i)), "(%v) is unknown; %s", n, choices(known))
+		case ofService && !slices.ContainsFunc(variants, func(v *node) bool { return v.get("services").index(service) >= 0 }):
+			p.complain(n.at, "%v names no service of this script", n)
+		default:
+			fields = append(fields, field)
+		}
+	}
+	return fields
 }
 
 func (p *parser) resolveExpectations(n *node, variants []Variant) []Expectation {
@@ -243,8 +260,7 @@ func (p *parser) resolveVariant(name string, written *node, seed uint64) Variant
 	}
 	for _, problem := range v.validate(p.options.Mode) {
 		if !p.followsFromRejection(tree, problem.Path) {
-			c := p.complain(tree.nearest(problem.Path).at, "%v", problem)
-			c.variants = append(c.variants, name)
+			p.complainOf(name, tree.nearest(problem.Path).at, "%v", problem)
 		}
 	}
 	if len(p.complaints) == 0 {

@@ -78,7 +78,7 @@ func TestExample(t *testing.T) {
 		}}
 	}
 	equal(t, "script", mustParse(t, example, Options{}), &Script{
-		Name: "s", File: "dir/s.yaml", Source: example, Mode: Live, Seed: 7, Title: "Hedging at fan-out 100", Picture: Percentiles, Figures: []string{}, Show: []string{},
+		Name: "s", File: "dir/s.yaml", Source: example, Mode: Live, Heading: Heading{Seed: 7, Title: "Hedging at fan-out 100", Picture: Percentiles},
 		samples: map[latencySource][]clock.Duration{},
 		Variants: []Variant{
 			variant("plain", func(*fanout.Policy) {}),

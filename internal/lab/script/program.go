@@ -1,8 +1,8 @@
 package script
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,11 +31,11 @@ func (p *parser) compilePolicy(n *node, policy *fanout.Policy) *starpolicy.Progr
 		return nil
 	}
 	source := starpolicy.Source{File: p.file, Text: n.text}
-	switch inline := strings.Contains(n.text, "\n") || strings.HasPrefix(n.text, "def ") || strings.Contains(n.text, "= lambda"); {
+	switch inline := n.linesAbove > 0 || strings.Contains(n.text, "\n") || strings.HasPrefix(n.text, "def ") || strings.Contains(n.text, "= lambda"); {
 	case inline && n.at.flag != "":
 		source.File = "--set policy.script"
 	case inline:
-		source.LinesAbove = p.linesAbove(n)
+		source.LinesAbove = cmp.Or(n.linesAbove, n.at.line-1)
 	default:
 		var ok bool
 		if source.File, source.Text, ok = p.readProgram(n); !ok {
@@ -43,8 +43,8 @@ func (p *parser) compilePolicy(n *node, policy *fanout.Policy) *starpolicy.Progr
 		}
 	}
 	program, err := starpolicy.Compile(source)
-	if mistake, ok := errors.AsType[*starpolicy.Mistake](err); ok {
-		p.complain(n.at, "%s", mistake.Message).elsewhere = fmt.Sprintf("%s:%d", mistake.File, mistake.Line)
+	if mistake, ok := errors.AsType[*Mistake](err); ok {
+		p.record(*mistake, "")
 	}
 	policy.Script = source.Text
 	return program
@@ -75,18 +75,6 @@ func (p *parser) readProgram(n *node) (file, text string, ok bool) {
 		p.reject(n, "policy.script", "(%v) cannot be read: %v", n, err)
 	}
 	return file, text, err == nil
-}
-
-// linesAbove returns how many lines of the script come before the first line of n's text.
-func (p *parser) linesAbove(n *node) int {
-	first, _, _ := strings.Cut(n.text, "\n")
-	lines := strings.Split(blanks.Replace(p.source), "\n")
-	for i := n.at.line; i < len(lines); i++ {
-		if strings.TrimSpace(lines[i]) == strings.TrimSpace(first) {
-			return i
-		}
-	}
-	return n.at.line - 1
 }
 
 // overBase lays a script over Options.Base, unless it is a whole scenario.

@@ -202,8 +202,6 @@ func (w *schemaWriter) of(t reflect.Type) *schema {
 		return w.define("distribution", anyOf(duration, w.object(reflect.TypeFor[distribution]())))
 	case reflect.TypeFor[chaos.Shards]():
 		return anyOf(w.of(t.Elem()), w.ofKind(t))
-	case reflect.TypeFor[field]():
-		return w.define("field", anyOf(oneOf(wordsFor(t)...), matching(`^[\w-]+\.(`+strings.Join(result.ServiceFields(), "|")+`)$`)))
 	case reflect.TypeFor[fanout.Step]():
 		return w.define("step", anyOf(w.of(t.Elem()), w.ofKind(t)))
 	case reflect.TypeFor[fanout.Entry]():
@@ -264,7 +262,11 @@ func (w *schemaWriter) object(t reflect.Type) *schema {
 			w.t.Errorf("the key %s has no description", entry)
 		}
 		delete(w.unused, entry)
-		s.Properties[key] = anyOf(w.of(fields[i].Type), typed("null"))
+		value := w.of(fields[i].Type)
+		if key == "figures" || key == "show" {
+			value.Items = w.define("field", anyOf(oneOf(result.Fields()...), matching(`^[\w-]+\.(`+strings.Join(result.ServiceFields(), "|")+`)$`)))
+		}
+		s.Properties[key] = anyOf(value, typed("null"))
 		s.Properties[key].Description = meanings[entry]
 	}
 	return s

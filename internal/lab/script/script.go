@@ -28,28 +28,36 @@ type Script struct {
 	Options Options
 	Files   []string
 	Mode    Mode
-	Seed    uint64
 
-	Title string
-	// A lesson asks for a prediction before the run. Afterwards it states its finding,
-	// explains it, and names a knob to try.
-	Predict, Finding, Explain, Try string
-	// Note says what this mode's run cannot tell.
-	Note string
-	// Picture is the chart that a report leads with.
-	Picture Picture
-	// Target, unless it is zero, is a latency that charts draw as a line.
-	Target clock.Duration
-	// Figures are the few fields of the result that the script is about, the main one first.
-	// Show names more of them, for the full table.
-	Figures, Show []string
-	// Code is the file of Taillight's source in which the lesson's idea lives.
-	Code string
-
+	Heading
 	Variants []Variant
 	Expect   []Expectation
 
 	samples map[latencySource][]clock.Duration
+}
+
+// Heading is what all variants share.
+type Heading struct {
+	Title string `json:"title"`
+	// A lesson asks for a prediction before the run. Afterwards it states its finding,
+	// explains it, and names a knob to try.
+	Predict string `json:"predict"`
+	Finding string `json:"finding"`
+	Explain string `json:"explain"`
+	Try     string `json:"try"`
+	// Note says what this mode's run cannot tell.
+	Note string `json:"note"`
+	// Picture is the chart that a report leads with.
+	Picture Picture `json:"picture"`
+	// Target, unless it is zero, is a latency that charts draw as a line.
+	Target clock.Duration `json:"target"`
+	// Figures are the few fields of the result that the script is about, the main one first.
+	// Show names more of them, for the full table.
+	Figures []string `json:"figures"`
+	Show    []string `json:"show"`
+	// Code is the file of Taillight's source in which the lesson's idea lives.
+	Code string `json:"code"`
+	Seed uint64 `json:"seed"`
 }
 
 // Picture is a kind of chart.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/lab/starpolicy"
@@ -112,8 +111,7 @@ func (p *parser) refuseCopies(policy *node, name, unrepeatable, variant string) 
 	}
 	for _, key := range []string{"hedge", "tie", "failover"} {
 		if n := policy.get(key); unrepeatable != "" && n.kind != null && !n.is(off...) {
-			c := p.complain(n.at, "services.%s.policy.%s could start %s twice, and %s", name, key, name, why)
-			c.variants = append(c.variants, variant)
+			p.complainOf(variant, n.at, "services.%s.policy.%s could start %s twice, and %s", name, key, name, why)
 		}
 	}
 }
@@ -152,16 +150,6 @@ func (p *parser) refuseUnused(root *node, running []*node) {
 				used[service.key] = true
 				p.complain(service.at, "no variant uses the service %s; name it in request, calls or fallback, or remove it", service.key)
 			}
-		}
-	}
-}
-
-// refuseUnknownFigures complains of a SERVICE.FIELD for the table whose service no variant describes.
-func (p *parser) refuseUnknownFigures(heading *node, trees []*node) {
-	for _, n := range slices.Concat(itemsOf(heading.get("figures")), itemsOf(heading.get("show"))) {
-		service, _, dotted := strings.Cut(plainKey(n.text), ".")
-		if dotted && !slices.ContainsFunc(trees, func(tree *node) bool { return tree.get("services").index(service) >= 0 }) {
-			p.complain(n.at, "%v names no service of this script", n)
 		}
 	}
 }

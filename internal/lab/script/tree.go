@@ -16,6 +16,8 @@ type node struct {
 	items []*node // of a list or mapping
 	key   string  // in its mapping, in lower case with underscores
 	at    place
+	// linesAbove is for a block of text after | or >: the lines of the script before its first word.
+	linesAbove int
 }
 
 type kind int

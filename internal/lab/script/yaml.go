@@ -160,7 +160,9 @@ func (b *builder) build(source ast.Node, depth int) (*node, error) {
 	case *ast.NullNode:
 		return &node{at: b.place()}, nil
 	case *ast.LiteralNode:
-		return &node{kind: scalar, text: strings.TrimSpace(source.Value.Value), at: b.place()}, nil
+		text := strings.TrimSpace(source.Value.Value)
+		blank, _, _ := strings.Cut(source.Value.Value, text)
+		return &node{kind: scalar, text: text, at: b.place(), linesAbove: b.line + strings.Count(blank, "\n")}, nil
 	case *ast.StringNode:
 		return &node{kind: scalar, text: strings.TrimSpace(source.Value), at: b.place()}, nil
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:

@@ -14,12 +14,21 @@ import (
 
 // Mistake is what is wrong with a script, found before the run or during it.
 type Mistake struct {
+	// File may also be the flag that brought the text. Line is 0 if no single one is to blame.
 	File    string
 	Line    int
 	Message string
 }
 
-func (m *Mistake) Error() string { return fmt.Sprintf("%s:%d: %s", m.File, m.Line, m.Message) }
+func (m *Mistake) Error() string {
+	switch {
+	case m.File == "":
+		return m.Message
+	case m.Line == 0:
+		return m.File + ": " + m.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", m.File, m.Line, m.Message)
+}
 
 // mistake takes a line of the script's own text.
 func (p *Program) mistake(line int32, message string) *Mistake {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -33,12 +32,8 @@ type DrillView struct {
 	Met   bool `json:"met"`
 }
 
-func (j Job) drill(ctx context.Context) (*DrillView, error) {
-	seed, err := j.seed()
-	if err != nil {
-		return nil, err
-	}
-	d, answer := drill.New(*cmp.Or(seed, new(uint64(1)))), j.Drill
+func (answer Answer) view(ctx context.Context, seed uint64) (*DrillView, error) {
+	d := drill.New(seed)
 	if answer.Cause != "" {
 		if right, err := d.Is(answer.Cause); !right {
 			return &DrillView{Wrong: true}, err

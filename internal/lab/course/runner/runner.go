@@ -4,11 +4,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/taillight/taillight/internal/lab/grade"
 	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/internal/lab/script"
-	"github.com/taillight/taillight/internal/lab/starpolicy"
 	"github.com/taillight/taillight/scenarios"
 )
 
@@ -67,29 +65,37 @@ type Mistake struct {
 type Progress func(doing string, share float64)
 
 // Run simulates a job exactly as `taillight run --sim` would.
-func Run(ctx context.Context, job Job, progress Progress) Reply {
-	if job.Drill != nil {
-		view, err := job.drill(ctx)
-		if err != nil {
-			return Reply{Mistakes: job.mistakes(err)}
+func Run(ctx context.Context, job Job, progress Progress) (reply Reply) {
+	seed, err := job.seed()
+	switch {
+	case err != nil:
+	case job.Drill != nil:
+		reply.Drill, err = job.Drill.view(ctx, *cmp.Or(seed, new(uint64(1))))
+	default:
+		w := &watcher{progress: progress}
+		reply.View, err = job.simulate(ctx, seed, w)
+		reply.Printed = w.printed
+	}
+	if err != nil {
+		for _, m := range script.MistakesIn(err) {
+			reply.Mistakes = append(reply.Mistakes, job.placed(m))
 		}
-		return Reply{Drill: view}
 	}
-	s, err := job.parse()
+	return reply
+}
+
+func (j Job) simulate(ctx context.Context, seed *uint64, w *watcher) (*View, error) {
+	s, err := j.parse(seed)
 	if err != nil {
-		return Reply{Mistakes: job.mistakes(err)}
+		return nil, err
 	}
-	w := &watcher{script: s, meter: lab.NewMeter(s), progress: progress}
-	run, err := lab.Explore(ctx, s, lab.Exploration{}, lab.Options{Progress: w.ended, Repeats: w.repeats, Print: w.print, Challenge: job.challenge()})
+	w.script, w.meter = s, lab.NewMeter(s)
+	run, err := lab.Explore(ctx, s, lab.Exploration{}, lab.Options{Progress: w.ended, Repeats: w.repeats, Print: w.print, Challenge: j.challenge()})
 	if err != nil {
-		return Reply{Mistakes: job.mistakes(err), Printed: w.printed}
+		return nil, err
 	}
-	progress("Drawing the charts", -1)
-	view, err := job.view(s, run)
-	if err != nil {
-		return Reply{Mistakes: job.mistakes(err), Printed: w.printed}
-	}
-	return Reply{View: view, Printed: w.printed}
+	w.progress("Drawing the charts", -1)
+	return j.view(s, run)
 }
 
 // AnswerFile returns the file that `taillight grade` takes for a challenge's job.
@@ -115,28 +121,18 @@ func (j Job) seed() (seed *uint64, err error) {
 	return seed, nil
 }
 
-func (j Job) parse() (*script.Script, error) {
-	seed, err := j.seed()
-	if err != nil {
-		return nil, err
+// parse reads a lesson with its changes or, for a challenge, the very file that a student hands in.
+func (j Job) parse(seed *uint64) (*script.Script, error) {
+	text, options := j.Scenario, script.Options{Mode: script.Sim, Seed: seed, NoFiles: true}
+	if j.challenge() != nil {
+		text, options.Base = j.AnswerFile(), j.Written
 	}
-	if c := j.challenge(); c != nil {
-		return grade.Enter(*c, j.Policy, j.scriptAsHandedIn(), seed)
-	}
-	options := script.Options{Mode: script.Sim, Seed: seed, NoFiles: true}
 	for line := range strings.Lines(j.Changes) {
 		if set := setOn(line); set != "" {
 			options.Set = append(options.Set, set)
 		}
 	}
-	return script.Parse(j.file(), strings.NewReader(j.Scenario), options)
-}
-
-// scriptAsHandedIn returns the script with the blanks that it has in an answer file, since
-// a result records its text.
-func (j Job) scriptAsHandedIn() string {
-	_, block, _ := strings.Cut(grade.AnswerFile("", j.Script), "script: |2\n")
-	return strings.TrimPrefix(strings.ReplaceAll("\n"+block, "\n    ", "\n"), "\n")
+	return script.Parse(j.file(), strings.NewReader(text), options)
 }
 
 func (j Job) file() string { return j.Name + ".yaml" }
@@ -168,34 +164,19 @@ func (j Job) asShown(s *script.Script, run *result.Run) *result.Run {
 	return &shown
 }
 
-func (j Job) mistakes(err error) (all []Mistake) {
-	if m, ok := errors.AsType[*starpolicy.Mistake](err); ok {
-		return []Mistake{j.placed(fmt.Sprintf("%s:%d", m.File, m.Line), m.Message)}
-	}
-	list, ok := errors.AsType[script.Mistakes](err)
-	if !ok {
-		return []Mistake{{Message: err.Error()}}
-	}
-	for _, m := range list {
-		all = append(all, j.placed(m.Place, m.Message))
-	}
-	return all
-}
-
-var fileAndLine = regexp.MustCompile(`^(\S+):(\d+)$`)
-
-// placed finds the editor and the line that a place such as "hedge.yaml:12" stands for.
-func (j Job) placed(place, message string) Mistake {
-	if parts := fileAndLine.FindStringSubmatch(place); parts != nil {
-		line, _ := strconv.Atoi(parts[2])
-		if editor, ok := map[string]string{j.file(): "scenario", "policy": "policy", "script": "script"}[parts[1]]; ok {
-			return Mistake{Editor: editor, Line: line, Message: message}
+// placed finds the editor and the line of a mistake.
+func (j Job) placed(m *script.Mistake) Mistake {
+	if m.File == j.file() && m.Line > 0 {
+		editor, line := "scenario", m.Line
+		if j.challenge() != nil {
+			editor, line = grade.PartAt(j.Policy, m.Line)
 		}
+		return Mistake{Editor: editor, Line: line, Message: m.Message}
 	}
 	for i, line := range strings.Split(j.Changes, "\n") {
-		if set := setOn(line); set != "" && strings.HasSuffix(place, set) {
-			return Mistake{Editor: "changes", Line: i + 1, Message: message}
+		if set := setOn(line); set != "" && strings.HasSuffix(m.File, set) {
+			return Mistake{Editor: "changes", Line: i + 1, Message: m.Message}
 		}
 	}
-	return Mistake{Message: place + ": " + message}
+	return Mistake{Message: m.Error()}
 }

@@ -117,6 +117,8 @@ func TestAMistakeNamesItsEditorAndLine(t *testing.T) {
 		"a change":        {Job{Name: quickest, Scenario: "title: x", Changes: "visit=2\n\nload.rat=1"}, "changes", 3, "rat"},
 		"a policy's key":  {answer(t, "challenge", Job{Policy: "tie: on\nhedg: auto"}), "policy", 2, "hedg"},
 		"syntax":          {answer(t, "stalls", Job{Script: script + "x = = 1"}), "script", 3, "="},
+		"a lone line":     {answer(t, "stalls", Job{Script: "return 10"}), "script", 1, "return"},
+		"below a policy":  {answer(t, "challenge", Job{Policy: "tie: on\n\ncancel: on\n", Script: "\n \n  # mine\ndef hedge_after():\n\treturn soon"}), "script", 5, "soon"},
 		"an endless loop": {answer(t, "stalls", Job{Script: "def hedge_after():\n    while True: pass"}), "script", 2, "too long"},
 		"a seed":          {answer(t, "stalls", Job{Script: script, Seed: "-1"}), "", 0, "seed"},
 	} {
