@@ -1,11 +1,10 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
 )
 
 // Challenge is a scenario that fails until a student gives it a good policy. That policy is
@@ -29,45 +28,36 @@ type Challenge struct {
 // Entrant names the variant of a challenge that is judged.
 const Entrant = "yours"
 
-var (
-	scriptOnly = []string{"script"}
-	// remedies leaves out the keys that change what counts as an answer in time.
-	remedies = []string{
-		"script", "preset", "balance", "trust_answers", "hedge", "tie", "cancel", "failover", "failover_budget",
-		"breaker", "last_resort", "admission", "check_before_start",
-	}
-)
-
-// ladder lists the challenges in order. Each has a folder of its name.
-var ladder = []struct {
-	name, idea string
-	keys       []string
-}{
-	{"challenge", "Match each fault with a built-in remedy", remedies},
-	{"stalls", "Hedge a call that is late", scriptOnly},
-	{"slow-node", "Learn which node is slow, and avoid it", scriptOnly},
-	{"moving-median", "Learn the hedge delay", scriptOnly},
-	{"long-queues", "Count the outstanding attempts", scriptOnly},
-	{"fast-failure", "Tell a quick error from a quick answer", scriptOnly},
-	{"rush-hour", "Give hedges a budget", scriptOnly},
-	{"beat-auto", "Learn each replica, not each node", scriptOnly},
+// remedies leaves out the keys that change what counts as an answer in time.
+var remedies = []string{
+	"script", "preset", "balance", "trust_answers", "hedge", "tie", "cancel", "failover", "failover_budget",
+	"breaker", "last_resort", "admission", "check_before_start",
 }
 
-var challenges = sync.OnceValue(func() []Challenge {
-	all := make([]Challenge, len(ladder))
-	for i, level := range ladder {
-		folder := "ladder/" + level.name + "/"
-		scenario := folder + "scenario.yaml"
-		if embedded(scenario) == "" {
-			scenario = level.name + ".yaml"
-		}
-		all[i] = Challenge{
-			Lesson: mustRead(level.name, scenario), Idea: level.idea, Keys: level.keys,
-			Starter: embedded(folder + "starter.star"), Hints: paragraphs(embedded(folder + "hints.txt")), Answer: embedded(folder + "answer.yaml"),
-		}
+// ideas has every built-in challenge. Each has a folder of its name in ladder.
+var ideas = map[string]string{
+	"challenge":     "Match each fault with a built-in remedy",
+	"stalls":        "Hedge a call that is late",
+	"slow-node":     "Learn which node is slow, and avoid it",
+	"moving-median": "Learn the hedge delay",
+	"long-queues":   "Count the outstanding attempts",
+	"fast-failure":  "Tell a quick error from a quick answer",
+	"rush-hour":     "Give hedges a budget",
+	"beat-auto":     "Learn each replica, not each node",
+}
+
+// newChallenge adds the files of its folder to a scenario. With a starter, an answer may change
+// only the script. Without one, it may also use the built-in remedies.
+func newChallenge(scenario Lesson, file func(name string) string) Challenge {
+	c := Challenge{
+		Lesson: scenario, Keys: remedies, Starter: file("starter.star"),
+		Hints: paragraphs(file("hints.txt")), Answer: cmp.Or(file("answer.yaml"), file("answer.star")),
 	}
-	return all
-})
+	if c.Starter != "" {
+		c.Keys = []string{"script"}
+	}
+	return c
+}
 
 var blankLine = regexp.MustCompile(`\n\s*\n`)
 
@@ -82,22 +72,21 @@ func paragraphs(text string) (all []string) {
 }
 
 // Challenges lists the challenges, from the first to the hardest.
-func Challenges() []Challenge { return slices.Clone(challenges()) }
+func Challenges() (all []Challenge) {
+	for _, u := range builtIn() {
+		if u.Challenge != nil {
+			all = append(all, *u.Challenge)
+		}
+	}
+	return all
+}
 
 // ChallengeNamed returns one challenge, or an error that lists them all.
 func ChallengeNamed(name string) (Challenge, error) {
-	for i, level := range ladder {
-		if sameName(level.name, name) {
-			return challenges()[i], nil
-		}
+	if u, _ := unitNamed(name); u.Challenge != nil {
+		return *u.Challenge, nil
 	}
-	return Challenge{}, fmt.Errorf("there is no challenge %.80q; choose from %s", name, challengeNames())
+	return Challenge{}, fmt.Errorf("there is no challenge %.80q; choose from %s", name, strings.Join(names(isChallenge), ", "))
 }
 
-func challengeNames() string {
-	names := make([]string, len(ladder))
-	for i, level := range ladder {
-		names[i] = level.name
-	}
-	return strings.Join(names, ", ")
-}
+func isChallenge(u Unit) bool { return u.Challenge != nil }

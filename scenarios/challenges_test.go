@@ -11,6 +11,7 @@ import (
 
 	"github.com/taillight/taillight/internal/lab/grade"
 	"github.com/taillight/taillight/internal/lab/result"
+	"github.com/taillight/taillight/internal/lab/script"
 	"github.com/taillight/taillight/scenarios"
 )
 
@@ -161,6 +162,18 @@ func TestChallengesHaveAllTheirParts(t *testing.T) {
 		}
 		if lesson, err := scenarios.LessonNamed(strings.ToUpper(c.Name)); err != nil || lesson != c.Lesson {
 			t.Errorf("%s cannot be run by its name: %v", c.Name, err)
+		}
+	}
+}
+
+func TestEveryUnitHasTheTitleOfItsScenario(t *testing.T) {
+	for _, u := range scenarios.BuiltIn().Units {
+		s, err := script.Parse(u.Name, strings.NewReader(u.Source), script.Options{NoFiles: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s.Title != u.Title {
+			t.Errorf("%s is listed as %q, and its title is %q", u.Name, u.Title, s.Title)
 		}
 	}
 }

@@ -3,12 +3,15 @@
 package scenarios
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/taillight/taillight/internal/lab/script"
+	"github.com/goccy/go-yaml"
 )
 
 //go:embed *.yaml ladder
@@ -54,70 +57,72 @@ type Unit struct {
 
 // BuiltIn returns the course that Taillight comes with.
 func BuiltIn() Plan {
-	plan := Plan{Title: "A course on tail latency", DrillAfter: "challenge"}
-	for _, part := range parts {
-		for _, name := range part.names {
-			unit, _ := builtInUnit(name)
-			unit.Part = part.title
-			plan.Units = append(plan.Units, unit)
-		}
-	}
-	return plan
+	return Plan{Title: "A course on tail latency", Units: slices.Clone(builtIn()), DrillAfter: "challenge"}
 }
 
-func builtInUnit(name string) (Unit, error) {
-	if c, err := ChallengeNamed(name); err == nil {
-		return Unit{Lesson: c.Lesson, Challenge: &c}, nil
+// titleLine finds the title of a built-in scenario, so that no command has to parse them all.
+var titleLine = regexp.MustCompile(`(?m)^title: .*`)
+
+var builtIn = sync.OnceValue(func() (units []Unit) {
+	for _, part := range parts {
+		for _, name := range part.names {
+			inLadder := func(file string) string { return embedded("ladder/" + name + "/" + file) }
+			source := cmp.Or(embedded(name+".yaml"), inLadder(scenarioFile))
+			u := Unit{Lesson: Lesson{Name: name, Source: source}, Part: part.title}
+			if err := yaml.Unmarshal([]byte(titleLine.FindString(source)), &u.Lesson); err != nil {
+				panic(err) // the program was built with a broken lesson
+			}
+			if idea, ok := ideas[name]; ok {
+				u.Challenge = new(newChallenge(u.Lesson, inLadder))
+				u.Challenge.Idea = idea
+			}
+			units = append(units, u)
+		}
 	}
-	lesson, err := LessonNamed(name)
-	return Unit{Lesson: lesson}, err
+	return units
+})
+
+// embedded returns a file with plain line ends, or nothing if there is none.
+func embedded(path string) string {
+	text, _ := files.ReadFile(path)
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
 // Course returns the names of the lessons, in order. Of the challenges, only the first is among them.
-func Course() (names []string) {
-	for _, part := range parts {
-		names = append(names, part.names...)
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return embedded(name+".yaml") == "" })
+func Course() []string {
+	return names(func(u Unit) bool { return embedded(u.Name+".yaml") != "" })
 }
 
-// LessonNamed returns one lesson or challenge, or an error that lists them all.
-func LessonNamed(name string) (Lesson, error) {
-	for _, known := range Course() {
-		if sameName(known, name) {
-			return mustRead(known, known+".yaml"), nil
+func names(wanted func(Unit) bool) (all []string) {
+	for _, u := range builtIn() {
+		if wanted(u) {
+			all = append(all, u.Name)
 		}
 	}
-	if c, err := ChallengeNamed(name); err == nil {
-		return c.Lesson, nil
-	}
-	return Lesson{}, fmt.Errorf("there is no lesson %.80q; choose from %s, or from the challenges %s",
-		name, strings.Join(Course(), ", "), challengeNames())
+	return all
 }
 
 // Lessons lists the scenarios that Course names.
 func Lessons() (lessons []Lesson) {
 	for _, name := range Course() {
-		lessons = append(lessons, mustRead(name, name+".yaml"))
+		lesson, _ := LessonNamed(name)
+		lessons = append(lessons, lesson)
 	}
 	return lessons
 }
 
-// mustRead panics only if the program was built with a broken lesson.
-func mustRead(name, path string) Lesson {
-	s, err := script.Parse(path, strings.NewReader(embedded(path)), script.Options{NoFiles: true})
-	if err != nil {
-		panic(err)
+// LessonNamed returns one lesson or challenge, or an error that lists them all.
+func LessonNamed(name string) (Lesson, error) {
+	u, err := unitNamed(name)
+	return u.Lesson, err
+}
+
+func unitNamed(name string) (Unit, error) {
+	for _, u := range builtIn() {
+		if strings.EqualFold(u.Name, strings.ReplaceAll(name, "_", "-")) {
+			return u, nil
+		}
 	}
-	return Lesson{Name: name, Title: s.Title, Source: s.Source}
-}
-
-// embedded returns a file, or nothing if there is none.
-func embedded(path string) string {
-	text, _ := files.ReadFile(path)
-	return string(text)
-}
-
-func sameName(known, typed string) bool {
-	return strings.EqualFold(known, strings.ReplaceAll(typed, "_", "-"))
+	return Unit{}, fmt.Errorf("there is no lesson %.80q; choose from %s, or from the challenges %s",
+		name, strings.Join(Course(), ", "), strings.Join(names(isChallenge), ", "))
 }

@@ -88,7 +88,7 @@ func readUnit(folder, entry string) (Unit, error) {
 		c, err := readChallenge(own)
 		return Unit{Lesson: c.Lesson, Challenge: &c}, err
 	}
-	unit, err := builtInUnit(name)
+	unit, err := unitNamed(name)
 	if err != nil {
 		err = fmt.Errorf("the folder has neither %s.yaml nor %[1]s/, and %w", name, err)
 	}
@@ -121,8 +121,7 @@ func FindChallenge(nameOrFolder string) (Challenge, error) {
 	return c, nil
 }
 
-// readChallenge reads a folder like those of the ladder. With a starter, an answer may change
-// only the script. Without one, it may also use the built-in remedies.
+// readChallenge reads a folder like those of the ladder.
 func readChallenge(folder string) (Challenge, error) {
 	path := filepath.Join(folder, scenarioFile)
 	s, err := readScenario(path)
@@ -142,13 +141,10 @@ func readChallenge(folder string) (Challenge, error) {
 		}
 		return text
 	}
-	c := Challenge{
-		Lesson: Lesson{Name: filepath.Base(whole), Title: s.Title, Source: s.Source}, Folder: folder, Keys: remedies,
-		Starter: optional("starter.star"), Hints: paragraphs(optional("hints.txt")), Answer: cmp.Or(optional("answer.yaml"), optional("answer.star")),
-	}
-	if c.Starter != "" {
+	c := newChallenge(Lesson{Name: filepath.Base(whole), Title: s.Title, Source: s.Source}, optional)
+	if c.Folder = folder; c.Starter != "" {
 		_, mistake := starpolicy.Compile(starpolicy.Source{File: filepath.Join(folder, "starter.star"), Text: c.Starter})
-		c.Keys, err = scriptOnly, errors.Join(err, mistake)
+		err = errors.Join(err, mistake)
 	}
 	return c, err
 }
