@@ -36,15 +36,12 @@ type Console struct {
 	client  *api.Client
 	absence time.Duration
 
-	ctx     context.Context // of everything that outlives a request
-	cancel  context.CancelFunc
-	watched chan struct{}
-
-	next    atomic.Pointer[broadcast]
-	drill   atomic.Pointer[liveDrill]
-	wake    chan struct{}
-	waiting atomic.Int64              // browsers that wait for a frame
-	seen    atomic.Pointer[time.Time] // when one last did
+	ctx    context.Context // of everything that outlives a request
+	cancel context.CancelFunc
+	// deserted resets everything, unless a browser puts that off.
+	deserted *time.Timer
+	shown    atomic.Pointer[drawing]
+	drill    atomic.Pointer[liveDrill]
 
 	mu      sync.Mutex // held while the lab is changed, so that changes keep their order
 	knobs   knobs
@@ -56,15 +53,16 @@ type Console struct {
 	reports sync.Map // the last of each lesson, by path
 }
 
-// broadcast is a frame that browsers wait for. It is made once for all of them.
-type broadcast struct {
-	ready chan struct{}
-	body  []byte
+// drawing is a frame that is made once for all browsers. It stands until its time is up, or something changes.
+type drawing struct {
+	body   []byte
+	fresh  context.Context
+	expire context.CancelFunc
 }
 
-// New returns the page of the lab at this URL. It does nothing until a browser comes,
-// and stops all that it has started when ctx ends. If course names the file that
-// cmd/playground wrote, the page serves it and links to it.
+// New returns the page of the lab at this URL. It does nothing until a browser comes, and its
+// work ends with ctx. If course names the file that cmd/playground wrote, the page serves it and
+// links to it.
 func New(ctx context.Context, url, course string) (*Console, error) {
 	return start(ctx, url, course, absence)
 }
@@ -74,75 +72,51 @@ func start(ctx context.Context, url, course string, absence time.Duration) (*Con
 	if err != nil {
 		return nil, err
 	}
-	c := &Console{
-		url: url, course: course, client: client, absence: absence, knobs: defaultKnobs(), board: newBoard(),
-		watched: make(chan struct{}), wake: make(chan struct{}, 1),
-	}
+	c := &Console{url: url, course: course, client: client, absence: absence, knobs: defaultKnobs(), board: newBoard()}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	c.Handler = c.routes()
-	c.next.Store(&broadcast{ready: make(chan struct{})})
-	go c.watch()
+	c.show(nil)
+	c.deserted = time.AfterFunc(absence, c.abandon)
 	return c, nil
 }
 
 // Close stops the page's work, and waits for that.
 func (c *Console) Close() {
 	c.cancel()
-	<-c.watched
-}
-
-// watch makes frames while browsers ask for them, and resets when they have gone.
-func (c *Console) watch() {
-	defer close(c.watched)
-	ticker := time.NewTicker(frameEvery)
-	defer ticker.Stop()
-	for c.ctx.Err() == nil {
-		select {
-		case <-ticker.C:
-		case <-c.wake:
-		case <-c.ctx.Done():
-		}
-		c.mu.Lock()
-		switch seen := c.seen.Load(); {
-		case c.ctx.Err() != nil:
-		case c.waiting.Load() > 0:
-			c.publish()
-		case seen != nil && time.Since(*seen) > c.absence && c.seen.CompareAndSwap(seen, nil):
-			c.reset()
-		}
-		c.mu.Unlock()
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.reset()
+	c.abandon()
+	c.deserted.Stop()
 	c.client.Close()
 }
 
-func (c *Console) publish() {
-	c.releaseEndedLoad()
-	b := c.next.Swap(&broadcast{ready: make(chan struct{})})
-	b.body = c.frame().encode()
-	close(b.ready)
+func (c *Console) abandon() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reset()
 }
 
-// awaitFrame returns the next frame. Browsers ask again at once, and need no timer, which
-// they would slow down in a tab that is hidden behind a report.
-func (c *Console) awaitFrame(ctx context.Context) ([]byte, error) {
-	c.waiting.Add(1)
-	defer c.waiting.Add(-1)
-	defer c.noteBrowser()
-	b := c.next.Load()
-	select {
-	case <-b.ready:
-		return b.body, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-c.ctx.Done():
+func (c *Console) show(body []byte) {
+	d := &drawing{body: body}
+	d.fresh, d.expire = context.WithTimeout(c.ctx, frameEvery)
+	c.shown.Store(d)
+}
+
+// awaitFrame returns the next frame, which the first browser to need it makes. Browsers ask again
+// at once, and need no timer, which they would slow down in a tab that is hidden behind a report.
+func (c *Console) awaitFrame() ([]byte, error) {
+	last := c.shown.Load()
+	<-last.fresh.Done()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ctx.Err() != nil {
 		return nil, errClosed
 	}
+	defer c.deserted.Reset(c.absence)
+	if c.shown.Load() == last {
+		c.releaseEndedLoad()
+		c.show(c.frame().encode())
+	}
+	return c.shown.Load().body, nil
 }
-
-func (c *Console) noteBrowser() { c.seen.Store(new(time.Now())) }
 
 // change makes one change to the experiment, and has it shown at once.
 func (c *Console) change(do func() error) error {
@@ -151,11 +125,8 @@ func (c *Console) change(do func() error) error {
 	if c.ctx.Err() != nil {
 		return errClosed
 	}
-	defer c.noteBrowser()
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	defer c.deserted.Reset(c.absence)
+	c.shown.Load().expire()
 	c.notice = ""
 	return do()
 }

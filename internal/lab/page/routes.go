@@ -112,8 +112,8 @@ func (c *Console) serveCourse(w http.ResponseWriter, r *http.Request) {
 	http.ServeFile(w, r, c.course)
 }
 
-func (c *Console) serveFrame(w http.ResponseWriter, r *http.Request) {
-	body, err := c.awaitFrame(r.Context())
+func (c *Console) serveFrame(w http.ResponseWriter, _ *http.Request) {
+	body, err := c.awaitFrame()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
