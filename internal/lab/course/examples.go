@@ -2,19 +2,17 @@ package course
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"strings"
 
-	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/lab"
 	"github.com/taillight/taillight/internal/lab/course/runner"
 	"github.com/taillight/taillight/internal/lab/script"
 )
 
 // oneRequest is what the first screen plays. Its stall is short, so that the healthy calls
-// can be seen on the same axis.
+// can be seen on the same axis. On this seed just one call stalls, and its hedge does not.
 const oneRequest = `
+seed: 6
 cluster: {shards: 6}
 chaos:
   service: {median: 6ms, sigma: 0.25}
@@ -26,28 +24,19 @@ variants:
   - {name: hedged, policy: {hedge: {after: 15ms}}}
 `
 
-// examples returns one simulated request, without a hedge and with one. It takes the first
-// seed on which just one call stalls, and the hedge does not.
+// examples returns one simulated request, without a hedge and with one.
 func examples(ctx context.Context) ([]runner.Request, error) {
-	for seed := range uint64(100) {
-		s, err := script.Parse("one-request", strings.NewReader(oneRequest), script.Options{Mode: script.Sim, Seed: &seed})
-		if err != nil {
-			return nil, err
-		}
-		run, err := lab.Run(ctx, s, lab.Options{})
-		if err != nil {
-			return nil, err
-		}
-		plain, hedged := run.Variants[0], run.Variants[1]
-		attempts := hedged.Slowest[0].Spans
-		if len(attempts) == hedged.Shards+1 && slices.ContainsFunc(attempts, isWinningHedge) {
-			return []runner.Request{
-				{Name: "Without a hedge", Shards: plain.Shards, Trace: plain.Slowest[0]},
-				{Name: "With a hedge", Shards: hedged.Shards, Trace: hedged.Slowest[0]},
-			}, nil
-		}
+	s, err := script.Parse("one-request", strings.NewReader(oneRequest), script.Options{Mode: script.Sim})
+	if err != nil {
+		return nil, err
 	}
-	return nil, errors.New("no seed gives a request in which one call stalls and its hedge wins")
+	run, err := lab.Run(ctx, s, lab.Options{})
+	if err != nil {
+		return nil, err
+	}
+	plain, hedged := run.Variants[0], run.Variants[1]
+	return []runner.Request{
+		{Name: "Without a hedge", Shards: plain.Shards, Trace: plain.Slowest[0]},
+		{Name: "With a hedge", Shards: hedged.Shards, Trace: hedged.Slowest[0]},
+	}, nil
 }
-
-func isWinningHedge(a fanout.Span) bool { return a.Role == "hedge" && a.Fate == "won" }
