@@ -52,9 +52,9 @@ func (p *parser) decodeValue(n *node, v reflect.Value, path string) {
 	case **fanout.Hedge:
 		*target = p.decodeHedge(n, *target, path)
 	case **fanout.Tie:
-		*target = p.decodeTie(n, path)
+		*target = decodeSwitch(p, n, path, fanout.Tie{Delay: defaultTieDelay})
 	case *Retry:
-		p.decodeRetry(n, target, path)
+		*target = *cmp.Or(decodeSwitch(p, n, path, Retry{Max: 1}), &Retry{})
 	case *fanout.Entry:
 		p.decodeEntry(n, target, path)
 	case *map[string]fanout.Service:

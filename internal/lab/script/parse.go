@@ -102,23 +102,19 @@ func (p *parser) readLayers(source string) *node {
 
 func (p *parser) resolve(root *node) *Script {
 	p.merged = true
-	forMode := root.get(string(p.options.Mode))
-	shared := merge(root.only(keysFor[section]()), forMode.only(keysFor[section]()))
-	layers := p.variantLayers(root.get("variants"))
+	common, layers := shared(root, p.options.Mode), p.variantLayers(root)
 	names := make([]string, len(layers))
 	for i, layer := range layers {
 		names[i] = strings.ToLower(layer.get("name").text)
 	}
 	overrides := p.parseOverrides(names)
 
-	// Expectations are the one list that a mode adds to.
-	expect := &node{kind: list, key: "expect", items: slices.Concat(itemsOf(root.get("expect")), itemsOf(forMode.get("expect")))}
-	top := applyOverrides(shared.with(shared.index("expect"), expect), overrides, "")
+	top := applyOverrides(common, overrides, "")
 	s := &Script{Mode: p.options.Mode, Heading: p.resolveHeading(top)}
 	var trees []*node
 	for i, layer := range layers {
 		keys := keysFor[experiment]()
-		tree := applyOverrides(merge(shared.only(keys), layer.only(keys)), overrides, names[i])
+		tree := applyOverrides(merge(common.only(keys), layer.only(keys)), overrides, names[i])
 		s.Variants, trees = append(s.Variants, p.resolveVariant(layer.get("name").text, tree, s.Seed)), append(trees, tree)
 	}
 	if len(p.complaints) == 0 {
@@ -138,6 +134,22 @@ func (p *parser) resolve(root *node) *Script {
 	return s
 }
 
+// shared returns what every variant starts from in one mode. Expectations are the one list that a mode adds to.
+func shared(root *node, mode Mode) *node {
+	forMode := root.get(string(mode))
+	tree := merge(root.only(keysFor[section]()), forMode.only(keysFor[section]()))
+	expect := slices.Concat(itemsOf(root.get("expect")), itemsOf(forMode.get("expect")))
+	return tree.with(tree.index("expect"), &node{kind: list, key: "expect", items: expect})
+}
+
+// variantsIn returns the variants as they are written. Without any, there is one that changes nothing.
+func variantsIn(root *node) []*node {
+	if all := itemsOf(root.get("variants")); len(all) > 0 {
+		return all
+	}
+	return []*node{root.asMapping("name", "base")}
+}
+
 // itemsOf returns the items of a list. Any other value stands for a list of itself.
 func itemsOf(n *node) []*node {
 	if n.kind == list || n.kind == null {
@@ -147,11 +159,8 @@ func itemsOf(n *node) []*node {
 }
 
 // variantLayers returns the well-named variants of this mode.
-func (p *parser) variantLayers(n *node) []*node {
-	all := itemsOf(n)
-	if len(all) == 0 {
-		return []*node{{kind: mapping, at: n.at, items: []*node{{kind: scalar, key: "name", text: "base"}}}}
-	}
+func (p *parser) variantLayers(root *node) []*node {
+	n, all := root.get("variants"), variantsIn(root)
 	if len(all) > MaxVariants {
 		p.complain(n.at, "there are %d variants; the most is %d", len(all), MaxVariants)
 		all = all[:MaxVariants]

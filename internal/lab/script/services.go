@@ -18,13 +18,10 @@ func inheritServices(tree *node) *node {
 	if services.kind != mapping {
 		return tree
 	}
-	shared := merge(tree.get("cluster").only([]string{"replicas", "workers", "queue"}), tree.only([]string{"chaos", "policy"}))
+	common := merge(tree.get("cluster").only([]string{"replicas", "workers", "queue"}), tree.only([]string{"chaos", "policy"}))
 	for i, own := range services.items {
-		switch own.kind {
-		case null:
-			services = services.with(i, merge(shared, &node{kind: mapping, key: own.key, at: own.at}))
-		case mapping:
-			services = services.with(i, merge(shared, withoutNulls(own)))
+		if own.kind == null || own.kind == mapping {
+			services = services.with(i, merge(common, withoutNulls(own)))
 		}
 	}
 	return tree.with(tree.index("services"), services)
@@ -32,7 +29,7 @@ func inheritServices(tree *node) *node {
 
 // withoutNulls makes a null in a service bring back what the scenario has.
 func withoutNulls(n *node) *node {
-	if n.kind != mapping {
+	if n.kind == scalar || n.kind == list {
 		return n
 	}
 	kept := &node{kind: mapping, key: n.key, at: n.at}
@@ -71,7 +68,7 @@ func expandEntry(n *node) *node {
 	if n.kind != scalar {
 		return n
 	}
-	return &node{kind: mapping, key: n.key, at: n.at, items: []*node{{kind: scalar, key: "service", text: n.text, at: n.at}}}
+	return n.asMapping("service", n.text)
 }
 
 // resolveServices finishes the services of a variant. The tree is as it was before they inherited.
@@ -131,12 +128,8 @@ func (v *Variant) dropUnused() {
 func (p *parser) refuseUnused(root *node, running []*node) {
 	trees, used := slices.Clone(running), map[string]bool{}
 	for _, mode := range words(Live, Sim) {
-		shared := merge(root.only(keysFor[experiment]()), root.get(mode).only(keysFor[experiment]()))
-		if len(itemsOf(root.get("variants"))) == 0 {
-			trees = append(trees, shared)
-		}
-		for _, layer := range itemsOf(root.get("variants"))[:min(MaxVariants, len(itemsOf(root.get("variants"))))] {
-			trees = append(trees, merge(shared, layer.only(keysFor[experiment]())))
+		for _, layer := range variantsIn(root) {
+			trees = append(trees, merge(shared(root, Mode(mode)), layer))
 		}
 	}
 	for _, tree := range trees {

@@ -44,29 +44,18 @@ func expandAuto(n *node) *node {
 	if n.key != "hedge" || !n.is("auto") {
 		return n
 	}
-	return &node{kind: mapping, key: n.key, at: n.at, items: []*node{{kind: scalar, key: "auto", text: "true", at: n.at}}}
+	return n.asMapping("auto", "true")
 }
 
-// decodeTie reads off, on, or {delay}.
-func (p *parser) decodeTie(n *node, path string) *fanout.Tie {
+// decodeSwitch reads off, which is nil, on, which is the defaults, or a mapping that changes some of those.
+func decodeSwitch[T any](p *parser, n *node, path string, defaults T) *T {
 	if n.is(off...) {
 		return nil
 	}
-	tie := &fanout.Tie{Delay: defaultTieDelay}
 	if !n.is(on...) {
-		decode(p, n, tie, path)
+		p.decodeStruct(n, reflect.ValueOf(&defaults).Elem(), path)
 	}
-	return tie
-}
-
-// decodeRetry reads off, on, or {max, backoff, budget}. Unless it is off, max starts as 1.
-func (p *parser) decodeRetry(n *node, retry *Retry, path string) {
-	if n.is(off...) {
-		return
-	}
-	if retry.Max = 1; !n.is(on...) {
-		p.decodeStruct(n, reflect.ValueOf(retry).Elem(), path)
-	}
+	return &defaults
 }
 
 // decodeFaults reads a list of faults, or the name of a preset.

@@ -101,6 +101,11 @@ func (n *node) with(i int, item *node) *node {
 	return &changed
 }
 
+// asMapping returns a mapping of one key, to stand in the place of n.
+func (n *node) asMapping(key, text string) *node {
+	return &node{kind: mapping, key: n.key, at: n.at, items: []*node{{kind: scalar, key: key, text: text, at: n.at}}}
+}
+
 // merge lays over on top of base. Mappings merge deeply; anything else replaces, and a
 // null thereby brings the default back.
 func merge(base, over *node) *node {
