@@ -104,18 +104,9 @@ func describe(v starlark.Value) string {
 	return "a " + v.Type()
 }
 
-func (in *instance) replica(shard *policy.Shard, r *policy.Replica) *replica {
-	known := in.replicas[r]
-	if known == nil {
-		known = &replica{Replica: r, shard: shard.Number, number: len(in.replicas)}
-		in.replicas[r] = known
-	}
-	return known
-}
-
 func (in *instance) tell(a *policy.Attempt) {
 	if in.learn != nil {
-		in.call(in.learn, &attempt{Attempt: *a, replica: in.replica(a.Shard, a.Replica)})
+		in.call(in.learn, in.attemptValue(a))
 	}
 }
 
@@ -130,15 +121,11 @@ func (b balancer) Pick(choice *policy.Choice) *policy.Replica {
 	if choice.Role == policy.Failover && !b.failsOver {
 		return nil
 	}
-	offered := make([]starlark.Value, len(choice.Usable))
-	for i, r := range choice.Usable {
-		offered[i] = b.replica(choice.Shard, r)
-	}
-	result := b.call(b.pick, &call{now: choice.Now, shard: choice.Shard.Number, role: choice.Role, replicas: starlark.NewList(offered)})
+	result := b.call(b.pick, b.callValue(choice))
 	picked, ok := result.(*replica)
 	switch {
-	case ok && slices.Contains(choice.Usable, picked.Replica):
-		return picked.Replica
+	case ok && slices.Contains(choice.Usable, picked.of):
+		return picked.of
 	case result == nil, result == starlark.None && choice.Role == policy.Hedge:
 	case result == starlark.None:
 		b.refuse(b.pick, result, fmt.Sprintf(`one of call.replicas when call.role is %q; None holds back only a "hedge"`, choice.Role))

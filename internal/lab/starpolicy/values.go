@@ -13,115 +13,108 @@ import (
 // This file is all that a script sees. It comes from what package policy gives to any
 // balancer, so the chaos that a scenario plans is not among it.
 
-// fields are the attributes of one type of value.
-type fields[T any] []struct {
-	name string
-	read func(T) starlark.Value
+// record is a starlark.Value with named fields. A script cannot change it.
+type record struct {
+	kind   string
+	fields func() []field
 }
 
-func (fs fields[T]) names() []string {
-	names := make([]string, len(fs))
-	for i, f := range fs {
-		names[i] = f.name
+type field struct {
+	name  string
+	value starlark.Value
+}
+
+func (r *record) Type() string       { return r.kind }
+func (*record) Freeze()              {}
+func (*record) Truth() starlark.Bool { return true }
+
+func (r *record) Hash() (uint32, error) {
+	return 0, fmt.Errorf("the %s cannot be a key; use a field, such as call.shard or attempt.replica", r.kind)
+}
+
+func (r *record) AttrNames() (names []string) {
+	for _, f := range r.fields() {
+		names = append(names, f.name)
 	}
 	return names
 }
 
-func (fs fields[T]) get(of T, kind, name string) (starlark.Value, error) {
-	for _, f := range fs {
+func (r *record) Attr(name string) (starlark.Value, error) {
+	for _, f := range r.fields() {
 		if f.name == name {
-			return f.read(of), nil
+			return f.value, nil
 		}
 	}
-	return nil, fmt.Errorf("%s has no field %.40q; it has %s", kind, name, strings.Join(fs.names(), ", "))
+	return nil, fmt.Errorf("%s has no field %.40q; it has %s", r.kind, name, strings.Join(r.AttrNames(), ", "))
 }
 
-func (fs fields[T]) format(of T, kind string) string {
-	parts := make([]string, len(fs))
-	for i, f := range fs {
-		parts[i] = f.name + "=" + f.read(of).String()
+// String leaves out a list, since a script could have put the record itself in that.
+func (r *record) String() string {
+	var parts []string
+	for _, f := range r.fields() {
+		if f.value.Type() != "list" {
+			parts = append(parts, f.name+"="+f.value.String())
+		}
 	}
-	return kind + "(" + strings.Join(parts, ", ") + ")"
+	return r.kind + "(" + strings.Join(parts, ", ") + ")"
 }
 
-func millis(d time.Duration) starlark.Value {
-	return starlark.Float(float64(d) / float64(time.Millisecond))
+// fixed returns a record whose values stay as they are now.
+func fixed(kind string, fields ...field) *record {
+	return &record{kind, func() []field { return fields }}
 }
-
-// record is what the three types share: a script cannot change them.
-type record struct{}
-
-func (record) Freeze()              {}
-func (record) Truth() starlark.Bool { return true }
 
 // replica is the same value each time that a script meets it, so it can be a dict's key.
 type replica struct {
 	record
-	*policy.Replica
-	shard, number int
+	of     *policy.Replica
+	number uint32
 }
 
-var replicaFields = fields[*replica]{
-	{"node", func(r *replica) starlark.Value { return starlark.String(r.Node.Name) }},
-	{"shard", func(r *replica) starlark.Value { return starlark.MakeInt(r.shard) }},
-	{"outstanding", func(r *replica) starlark.Value { return starlark.MakeInt(r.Outstanding) }},
+func (r *replica) Hash() (uint32, error) { return r.number, nil }
+
+func (in *instance) replica(shard *policy.Shard, r *policy.Replica) *replica {
+	if in.replicas[r] == nil {
+		current := func() []field {
+			return []field{
+				{"node", starlark.String(r.Node.Name)},
+				{"shard", starlark.MakeInt(shard.Number)},
+				{"outstanding", starlark.MakeInt(r.Outstanding)},
+			}
+		}
+		in.replicas[r] = &replica{record{"replica", current}, r, uint32(len(in.replicas))}
+	}
+	return in.replicas[r]
 }
 
-func (*replica) Type() string            { return "replica" }
-func (r *replica) String() string        { return replicaFields.format(r, r.Type()) }
-func (r *replica) Hash() (uint32, error) { return uint32(r.number), nil }
-func (*replica) AttrNames() []string     { return replicaFields.names() }
-func (r *replica) Attr(name string) (starlark.Value, error) {
-	return replicaFields.get(r, r.Type(), name)
+// callValue is the argument of pick.
+func (in *instance) callValue(c *policy.Choice) *record {
+	offered := make([]starlark.Value, len(c.Usable))
+	for i, r := range c.Usable {
+		offered[i] = in.replica(c.Shard, r)
+	}
+	return fixed("call",
+		field{"replicas", starlark.NewList(offered)},
+		field{"role", starlark.String(c.Role.String())},
+		field{"shard", starlark.MakeInt(c.Shard.Number)},
+		field{"now", millis(c.Now)},
+	)
 }
 
-// call is the argument of pick.
-type call struct {
-	record
-	now      time.Duration
-	shard    int
-	role     policy.Role
-	replicas *starlark.List
+// attemptValue is the argument of learn.
+func (in *instance) attemptValue(a *policy.Attempt) *record {
+	return fixed("attempt",
+		field{"replica", in.replica(a.Shard, a.Replica)},
+		field{"outcome", starlark.String(a.Outcome.String())},
+		field{"took", millis(a.Took)},
+		field{"role", starlark.String(a.Role.String())},
+		field{"now", millis(a.Now)},
+		field{"queued", millis(a.Queued)},
+		field{"worked", millis(a.Worked)},
+		field{"waiting", starlark.MakeInt(a.Waiting)},
+	)
 }
 
-var callFields = fields[*call]{
-	{"replicas", func(c *call) starlark.Value { return c.replicas }},
-	{"role", func(c *call) starlark.Value { return starlark.String(c.role.String()) }},
-	{"shard", func(c *call) starlark.Value { return starlark.MakeInt(c.shard) }},
-	{"now", func(c *call) starlark.Value { return millis(c.now) }},
-}
-
-// String leaves out the replicas, since a script could have put the call itself in that list.
-func (c *call) String() string                           { return callFields[1:].format(c, c.Type()) }
-func (*call) Type() string                               { return "call" }
-func (*call) Hash() (uint32, error)                      { return 0, fmt.Errorf("a call cannot be a key; use call.shard") }
-func (*call) AttrNames() []string                        { return callFields.names() }
-func (c *call) Attr(name string) (starlark.Value, error) { return callFields.get(c, c.Type(), name) }
-
-// attempt is the argument of learn.
-type attempt struct {
-	record
-	policy.Attempt
-	replica *replica
-}
-
-var attemptFields = fields[*attempt]{
-	{"replica", func(a *attempt) starlark.Value { return a.replica }},
-	{"outcome", func(a *attempt) starlark.Value { return starlark.String(a.Outcome.String()) }},
-	{"took", func(a *attempt) starlark.Value { return millis(a.Took) }},
-	{"role", func(a *attempt) starlark.Value { return starlark.String(a.Role.String()) }},
-	{"now", func(a *attempt) starlark.Value { return millis(a.Now) }},
-	{"queued", func(a *attempt) starlark.Value { return millis(a.Queued) }},
-	{"worked", func(a *attempt) starlark.Value { return millis(a.Worked) }},
-	{"waiting", func(a *attempt) starlark.Value { return starlark.MakeInt(a.Waiting) }},
-}
-
-func (*attempt) Type() string     { return "attempt" }
-func (a *attempt) String() string { return attemptFields.format(a, a.Type()) }
-func (*attempt) Hash() (uint32, error) {
-	return 0, fmt.Errorf("an attempt cannot be a key; use attempt.replica")
-}
-func (*attempt) AttrNames() []string { return attemptFields.names() }
-func (a *attempt) Attr(name string) (starlark.Value, error) {
-	return attemptFields.get(a, a.Type(), name)
+func millis(d time.Duration) starlark.Value {
+	return starlark.Float(float64(d) / float64(time.Millisecond))
 }
