@@ -264,9 +264,6 @@ func (p *parser) resolveVariant(name string, written *node, seed uint64) Variant
 	}
 	v.Program = p.compilePolicy(tree.get("policy").get("script"), &v.Settings.Policy)
 	p.resolveServices(written, tree, &v)
-	if shards := tree.get("cluster").get("shards"); len(e.Services) > 0 && shards.kind != null && shards.at.flag != "" {
-		p.complain(shards.at, "each service has its own shards; set services.NAME.shards")
-	}
 	for _, problem := range v.validate(p.options.Mode) {
 		if !p.followsFromRejection(tree, problem.Path) {
 			p.complainOf(name, tree.nearest(problem.Path).at, "%v", problem)

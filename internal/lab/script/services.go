@@ -1,11 +1,14 @@
 package script
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/taillight/taillight/aggregator/fanout"
+	"github.com/taillight/taillight/chaos"
 	"github.com/taillight/taillight/internal/lab/starpolicy"
 )
 
@@ -85,6 +88,8 @@ func (p *parser) resolveServices(written, inherited *node, v *Variant) {
 	for _, name := range slices.Sorted(maps.Keys(s.Services)) {
 		p.refuseCopies(written.get("services").get(name).get("policy"), name, s.Unrepeatable(name), v.Name)
 	}
+	p.refuseClusterShards(written, v)
+	p.refuseZeroWork(written, v)
 	if slices.ContainsFunc(v.Load.Phases, func(phase Phase) bool { return len(phase.Services) > 0 }) {
 		for _, phase := range v.Load.Phases {
 			s.Phases = append(s.Phases, fanout.Phase{For: phase.For, Services: phase.Services})
@@ -97,6 +102,33 @@ func (v *Variant) setProgram(service string, program *starpolicy.Program) {
 		v.Programs = map[string]*starpolicy.Program{}
 	}
 	v.Programs[service] = program
+}
+
+// refuseClusterShards complains of cluster.shards beside services, which do not inherit it. The settings in
+// a result file are let through: they have the default, and every service there names its own.
+func (p *parser) refuseClusterShards(written *node, v *Variant) {
+	shards := written.get("cluster").get("shards")
+	lacksOwn := func(service *node) bool { return service.get("shards").kind == null }
+	recorded := v.Settings.Cluster.Shards == fanout.BaselineSettings().Cluster.Shards && !slices.ContainsFunc(written.get("services").items, lacksOwn)
+	if shards.kind != null && len(v.Settings.Services) > 0 && !recorded {
+		p.complainOf(v.Name, shards.at, "cluster.shards does not apply to services; set services.NAME.shards, and leave this out or set it to null")
+	}
+}
+
+// refuseZeroWork complains of a phase that gives a service no planned work. To a node, zero means no change.
+func (p *parser) refuseZeroWork(tree *node, v *Variant) {
+	for i, phase := range v.Load.Phases {
+		for name, change := range phase.Services {
+			c := cmp.Or(change.Chaos, &chaos.Config{})
+			written := itemsOf(tree.get("load").get("phases"))[i].get("services").get(name).get("chaos")
+			for key, zero := range map[string]bool{"service": c.Service.IsZero(), "per_kib": c.PerKiB == 0} {
+				path := fmt.Sprintf("load.phases.%d.services.%s.chaos.%s", i, name, key)
+				if zero && written.get(key).kind != null && !p.followsFromRejection(written, key) {
+					p.reject(written.get(key), path, "cannot be 0 in a phase; write 1ns for almost no work, or leave it out to keep the usual")
+				}
+			}
+		}
+	}
 }
 
 // refuseCopies complains of a remedy that a service names for itself although it would repeat what

@@ -102,3 +102,24 @@ variants:
 		}
 	}
 }
+
+func TestWhatServicesWouldIgnoreIsRefused(t *testing.T) {
+	const plain, sharded = "request: a\nservices: {a: {}}\n", "request: a\nservices: {a: {shards: 3}}\n"
+	phase := func(chaos string) string {
+		return plain + "load: {phases: [{for: 1s, services: {a: {chaos: " + chaos + "}}}]}"
+	}
+	for text, want := range map[string]string{
+		plain + "cluster: {shards: 20}":  "s.yaml:3: cluster.shards does not apply to services",
+		sharded + "cluster: {shards: 7}": "s.yaml:3: cluster.shards does not apply to services",
+		"cluster: {shards: 7}\nvariants: [{name: flat}, {name: system, request: a, services: {a: {}}}]": "set it to null (in system)",
+		phase("{service: 0ms}"):            "s.yaml:3: load.phases.0.services.a.chaos.service cannot be 0",
+		phase("{service: {median: 0}}"):    "s.yaml:3: load.phases.0.services.a.chaos.service cannot be 0",
+		phase("{per_kib: 0}"):              "s.yaml:3: load.phases.0.services.a.chaos.per_kib cannot be 0",
+		phase("{service: soon}"):           "cannot be read",
+		phase("{service: {median: soon}}"): "cannot be read",
+	} {
+		wantMistakes(t, text, Options{}, want)
+	}
+	mustParse(t, sharded+"cluster: {shards: 20}", Options{}) // as in the settings of a result file
+	mustParse(t, phase("{service: 1ns, per_kib: null}"), Options{})
+}
