@@ -136,6 +136,9 @@ func readChallenge(folder string) (Challenge, error) {
 	whole, err := filepath.Abs(folder)
 	optional := func(name string) string {
 		text, unread := readFile(filepath.Join(folder, name))
+		if unread == nil && strings.TrimSpace(text) == "" {
+			unread = fmt.Errorf("%s is empty; write something in it, or remove it", filepath.Join(folder, name))
+		}
 		if !errors.Is(unread, fs.ErrNotExist) {
 			err = errors.Join(err, unread)
 		}

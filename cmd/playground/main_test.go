@@ -75,3 +75,15 @@ func TestAMistakeInATeachersCourseNamesItsPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyFileOfAChallengeIsNamed(t *testing.T) {
+	for _, name := range []string{"hints.txt", "starter.star", "answer.star"} {
+		folder := changedExample(t, "course.yaml", "", "")
+		if err := os.WriteFile(filepath.Join(folder, "cold-cache", name), []byte(" \n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := (arguments{File: "mine.html", Course: folder}).plan(t.Context()); err == nil || !strings.Contains(err.Error(), name+" is empty") {
+			t.Errorf("an empty %s gives %v", name, err)
+		}
+	}
+}
