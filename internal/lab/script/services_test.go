@@ -123,3 +123,11 @@ func TestWhatServicesWouldIgnoreIsRefused(t *testing.T) {
 	mustParse(t, sharded+"cluster: {shards: 20}", Options{}) // as in the settings of a result file
 	mustParse(t, phase("{service: 1ns, per_kib: null}"), Options{})
 }
+
+func TestAServiceTakesKeysFromSeveralAnchors(t *testing.T) {
+	const anchors = "request: [a, b, c]\nservices:\n  a: &a {shards: 2, workers: 5}\n  b: &b {shards: 3, queue: 7}\n  c:\n"
+	for _, keys := range []string{"    <<: [*b, *a]", "    <<: *a\n    <<: *b"} {
+		c := mustParse(t, anchors+keys, Options{}).Variants[0].Settings.Services["c"]
+		equal(t, keys, []int{c.Shards, c.Workers, c.Queue}, []int{3, 5, 7})
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -68,7 +69,11 @@ func parseYAML(text, flag string) (*node, place, error) {
 	tree, err := b.document(text)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		b.moveTo(syntax.GetToken())
-		err = fmt.Errorf("this is not valid YAML: %.200s (check the indentation, and quote text that holds \": \")", syntax.GetMessage())
+		advice := `check the indentation, and quote text that holds ": "`
+		if strings.Contains(text, "\t") {
+			advice = "a tab counts as two spaces; " + advice
+		}
+		err = fmt.Errorf("this is not valid YAML: %.200s (%s)", syntax.GetMessage(), advice)
 	}
 	return tree, b.place(), err
 }
@@ -200,7 +205,8 @@ func (b *builder) mapping(source *ast.MappingNode, depth int) (*node, error) {
 	if len(source.Values) > maxWidth {
 		return nil, fmt.Errorf("this mapping has more than %d keys", maxWidth)
 	}
-	n, inherited := &node{kind: mapping, at: b.place()}, &node{kind: mapping}
+	n := &node{kind: mapping, at: b.place()}
+	var inherited []*node // the mappings after <<, of which the first wins
 	for _, entry := range source.Values {
 		b.moveTo(entry.Key.GetToken())
 		at, key := b.place(), plainKey(entry.Key.GetToken().Value)
@@ -211,16 +217,18 @@ func (b *builder) mapping(source *ast.MappingNode, depth int) (*node, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case entry.Key.IsMergeKey() && item.kind == mapping:
-			inherited = item
+		case entry.Key.IsMergeKey() && !slices.ContainsFunc(itemsOf(item), func(from *node) bool { return from.kind != mapping }):
+			inherited = slices.Concat(itemsOf(item), inherited)
 		default:
 			item.key, item.at = key, at
 			n.items = append(n.items, item)
 		}
 	}
-	for _, item := range inherited.items {
-		if n.index(item.key) < 0 {
-			n.items = append(n.items, item)
+	for _, from := range inherited {
+		for _, item := range from.items {
+			if n.index(item.key) < 0 {
+				n.items = append(n.items, item)
+			}
 		}
 	}
 	return n, nil
