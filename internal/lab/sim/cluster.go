@@ -24,9 +24,6 @@ type cluster struct {
 	aggregatorTimers clock.Timers[*aggregator]
 	nodeTimers       clock.Timers[*node]
 
-	// findings returns what the rules find in a request's block. Each block is scanned
-	// once, whole, and every attempt is handed its shard's share.
-	findings func(request uint64) []wire.Finding
 	finished func(*request)
 	replied  func(*result.AttemptSample)
 	sample   result.AttemptSample // is filled in for each use, to keep it off the heap
@@ -202,6 +199,11 @@ func (c *cluster) newJob(a *engine.Attempt) *replica.Job {
 	c.held.add(r, 1)
 	c.held.attempts++
 	job.Attempt.Stamp(c.now, r.Describe(a, &job.Attempt))
+	for _, f := range r.found {
+		if f.Unit%r.Parts() == int(job.Attempt.Shard) {
+			job.Reply.Findings = append(job.Reply.Findings, f)
+		}
+	}
 	if job.Calls, job.Copy = fanout.Calls(a); c.sized {
 		c.scratch = wire.AppendPart(c.scratch[:0], r.Block, int(job.Attempt.Shard), r.Parts())
 		job.Bytes = len(c.scratch)
@@ -213,15 +215,7 @@ func (c *cluster) actForNode(n *node) {
 	actions := &n.Actions
 	// The rules take no virtual time. A scan that ends a job can start another, so the list grows.
 	for i := 0; i < len(actions.Scans); i++ { //nolint:intrange // a range would not see it grow
-		job := actions.Scans[i]
-		var found []wire.Finding
-		r := requestOf(c.aggregators[senderOf(job)].Outstanding(job.Attempt.ID))
-		for _, f := range c.findings(r.Number) {
-			if f.Unit%r.Parts() == int(job.Attempt.Shard) {
-				found = append(found, f)
-			}
-		}
-		n.Scanned(c.now, job, found, nil)
+		n.Scanned(c.now, actions.Scans[i], actions.Scans[i].Reply.Findings, nil)
 	}
 	for _, job := range actions.Started {
 		c.network.send(c.now, message{kind: untieMessage, aggregator: senderOf(job), node: job.Attempt.TwinNode, id: job.Attempt.Tie})

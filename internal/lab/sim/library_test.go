@@ -17,7 +17,6 @@ import (
 	"github.com/taillight/taillight/hedging"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/clock"
-	"github.com/taillight/taillight/internal/link/wire"
 )
 
 // sentAttempt is an attempt as both sides can see it. Its time counts from its request's start.
@@ -89,7 +88,6 @@ func randomWorld(seed uint64) (fanout.Settings, []time.Duration) {
 
 func attemptsSimulated(t *testing.T, settings fanout.Settings, arrivals []time.Duration) (sent []sentAttempt) {
 	c := newCluster(&settings)
-	c.findings = func(uint64) []wire.Finding { return nil }
 	c.finished = func(r *request) {
 		for number, a := range r.Timeline() {
 			sent = append(sent, sentAttempt{int(r.Number), number, a.Role, a.Node, a.Sent})

@@ -45,6 +45,7 @@ type request struct {
 	fanout.Classification
 	arrival      load.Arrival
 	sample       result.Sample
+	found        []wire.Finding        // in its block, which is scanned once; each attempt is handed its share
 	holds, calls int                   // see holdings
 	timer        clock.Timer[*request] // of a retry, until it is sent
 }
@@ -66,7 +67,6 @@ func newRun(ctx context.Context, settings *fanout.Settings, schedule *load.Sched
 		cluster: newCluster(settings), ctx: ctx, schedule: schedule, blocks: blocks, record: record,
 		draws: random.Seed(settings.Seed).For(aggregatorDraws), maxBytes: maxHeldBytes,
 	}
-	r.findings = func(request uint64) []wire.Finding { return blocks.For(request).Findings() }
 	r.finished = r.answer
 	return r
 }
@@ -129,8 +129,8 @@ func (r *run) waitUntilFewer(n int) {
 
 // send hands a random aggregator a request that the client sent one network delay ago.
 func (r *run) send(q *request) {
-	a := q.arrival
-	q.Block, q.Number, q.Measured = r.blocks.For(a.Number).Block, a.DrawNumber(), a.Measured
+	carried := r.blocks.For(q.arrival.Number)
+	q.Block, q.found, q.Number, q.Measured = carried.Block, carried.Findings(), q.arrival.DrawNumber(), q.arrival.Measured
 	if r.submit(int(uint64(r.draws.For(q.Number))%uint64(len(r.aggregators))), q) != nil {
 		r.end(q, nil)
 	}
