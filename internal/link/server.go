@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/taillight/taillight/backends/replica"
 	"github.com/taillight/taillight/internal/clock"
 	"github.com/taillight/taillight/internal/link/wire"
@@ -22,21 +20,20 @@ type Handler func(*Conn, Hello) error
 
 // Server is a node's end of the link. It accepts connections, and turns strangers away.
 type Server struct {
-	handle Handler
-	log    *slog.Logger
-	ctx    context.Context
-	stop   context.CancelFunc
-	// warnings are few, since a caller that is refused tries again and again.
-	warnings rate.Sometimes
-
-	mu      sync.Mutex // keeps new goroutines from starting during Close
+	handle  Handler
+	log     *slog.Logger
+	ctx     context.Context
+	stop    context.CancelFunc
 	running sync.WaitGroup
+
+	mu         sync.Mutex // also keeps goroutines from starting during Close
+	quietUntil time.Duration
 }
 
 // NewServer returns a server that is ready to Serve.
 func NewServer(handle Handler, log *slog.Logger) *Server {
 	ctx, stop := context.WithCancel(context.Background())
-	return &Server{handle: handle, log: log, ctx: ctx, stop: stop, warnings: rate.Sometimes{Interval: 10 * time.Second}}
+	return &Server{handle: handle, log: log, ctx: ctx, stop: stop}
 }
 
 // Serve accepts connections until Close, and then returns nil. It closes the listener.
@@ -119,6 +116,12 @@ func (c *Conn) accept() (Hello, error) {
 	return hello, c.socket.SetDeadline(time.Time{})
 }
 
+// warn logs only now and then, since a caller that is refused tries again and again.
 func (s *Server) warn(what string, address net.Addr, cause error) {
-	s.warnings.Do(func() { s.log.Warn(what, "address", address.String(), "cause", cause) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now := clock.Now(); now >= s.quietUntil {
+		s.quietUntil = now + 10*time.Second
+		s.log.Warn(what, "address", address.String(), "cause", cause)
+	}
 }
