@@ -5,28 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/taillight/taillight/aggregator"
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/block/blockfile"
 )
 
 type classifyCommand struct {
-	Files        []string `arg:"" optional:"" name:"file" help:"JSON-RPC replies or ethereum-etl exports, as JSON or CSV, gzipped or not. None, or -, is standard input."`
-	Shards       *int     `placeholder:"N" help:"How many shards each block is split over, up to 1000 (default 20)."`
-	Transactions string   `placeholder:"FILE" help:"An ethereum-etl transactions export to join to the blocks, in any row order."`
-	URL          string   `placeholder:"URL" help:"A running aggregator. Without it, three nodes run in this process."`
-	blockFlags
+	blockFiles
+	Shards *int   `placeholder:"N" help:"How many shards each block is split over, up to 1000 (default 20)."`
+	URL    string `placeholder:"URL" help:"A running aggregator. Without it, three nodes run in this process."`
 }
 
 func (c *classifyCommand) Run(ctx context.Context, std *streams) error {
-	if len(c.Files) == 0 {
-		c.Files = []string{standardInput}
-	}
-	if c.Transactions == standardInput && slices.Contains(c.Files, standardInput) {
-		return badInput(errors.New("the blocks and --transactions cannot both come from standard input"))
+	if err := c.settleFiles(); err != nil {
+		return badInput(err)
 	}
 	connect := c.startCluster
 	if c.URL != "" {
@@ -38,24 +33,17 @@ func (c *classifyCommand) Run(ctx context.Context, std *streams) error {
 	}
 	defer target.close()
 
-	var unchecked int
-	total, err := classifyInOrder(ctx, target, std, func(yield func(inputRow) bool) {
-		unchecked = c.readBlocks(c.Files, c.Transactions, std, yield)
-	})
+	total, err := classifyInOrder(ctx, target, std, func(yield func(blockfile.Row) bool) { c.readRows(std, yield) })
 	if err != nil {
 		return err
 	}
-	if total.blocks > 0 || total.bad == 0 {
+	if total.blocks > 0 || total.bad.printed == 0 {
 		fmt.Fprintln(std.err, total.summary(c.Transactions != ""))
 	}
 	if total.withBlobs > 0 {
 		fmt.Fprintf(std.err, "The blobs of %s were not scanned: a block holds only their hashes.\n", countOf(total.withBlobs, "block"))
 	}
-	reportUnchecked(std, unchecked)
-	if total.bad > 0 {
-		return badInput(fmt.Errorf("the input has %s, listed above", countOf(total.bad, "error")))
-	}
-	return nil
+	return total.bad.sumUp("")
 }
 
 // classifier is where blocks go. It gives a whole answer or an error.

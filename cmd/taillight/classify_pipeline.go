@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/block"
@@ -16,28 +17,30 @@ import (
 
 // classifiedRow is a row with its result, or with the reason why it got no whole answer.
 type classifiedRow struct {
-	inputRow
+	blockfile.Parsed
+	file   string
+	line   int
 	result *fanout.Result
 	failed error
 }
 
-// classifyInOrder classifies many rows at once, and prints each result or error in
+// classifyInOrder parses and classifies many rows at once, and prints each result or error in
 // input order. It stops at the first block that gets no whole answer, so the output
 // never has a gap that an error does not explain.
 //
-// It does not wait for read to return, which may be blocked on a pipe.
-func classifyInOrder(ctx context.Context, target *classifier, std *streams, read func(yield func(inputRow) bool)) (*verdictCounts, error) {
+// It does not wait for rows to return, which may be blocked on a pipe.
+func classifyInOrder(ctx context.Context, target *classifier, std *streams, rows iter.Seq[blockfile.Row]) (*verdictCounts, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	queue := inorder.New[*classifiedRow](target.inFlight)
 	go func() {
 		defer queue.Close()
-		read(func(row inputRow) bool {
-			return queue.Go(ctx, weightOf(row.block), func() *classifiedRow { return target.classify(ctx, row) }) == nil
+		rows(func(row blockfile.Row) bool {
+			return queue.Go(ctx, row.Bytes, func() *classifiedRow { return target.classify(ctx, row) }) == nil
 		})
 	}()
 
-	printer := &verdictPrinter{out: bufio.NewWriterSize(std.out, 64<<10), errs: std.err}
+	printer := &verdictPrinter{out: bufio.NewWriterSize(std.out, 64<<10), counts: verdictCounts{bad: inputErrors{out: std.err}}}
 	for {
 		// Flushing before each wait writes a file in large pieces, and gives a pipe each result at once.
 		row, err := queue.Next(ctx, printer.out.Flush)
@@ -53,29 +56,20 @@ func classifyInOrder(ctx context.Context, target *classifier, std *streams, read
 	}
 }
 
-func weightOf(b *block.Block) int {
-	if b == nil {
-		return 0
-	}
-	const perInput = 32 // its slice header, and its length on the wire
-	return b.PayloadBytes() + perInput*len(b.Inputs)
-}
-
-func (c *classifier) classify(ctx context.Context, row inputRow) *classifiedRow {
-	p := &classifiedRow{inputRow: row}
-	if p.bad == nil {
-		p.result, p.failed = c.complete(ctx, p.block)
+func (c *classifier) classify(ctx context.Context, row blockfile.Row) *classifiedRow {
+	p := &classifiedRow{Parsed: row.Parse(), file: row.File, line: row.Line}
+	if p.Err == nil {
+		p.result, p.failed = c.complete(ctx, p.Block)
 	}
 	if errors.Is(p.failed, block.ErrTooLarge) {
-		p.bad, p.failed = &blockfile.RowError{File: p.file, Line: p.line, Cause: p.failed}, nil
+		p.Err, p.failed = &blockfile.RowError{File: p.file, Line: p.line, Cause: p.failed}, nil
 	}
 	return p
 }
 
-// verdictPrinter writes results to out and errors in the input to errs, and counts them.
+// verdictPrinter prints results and errors in the input, and counts them.
 type verdictPrinter struct {
 	out    *bufio.Writer
-	errs   io.Writer
 	counts verdictCounts
 }
 
@@ -91,10 +85,9 @@ func (v *verdictPrinter) print(p *classifiedRow) error {
 	}
 	if p.failed != nil {
 		return fmt.Errorf("%s:%d: stopped at block %d, after %s: %w",
-			p.file, p.line, p.block.Number, countOf(v.counts.blocks, "result"), p.failed)
+			p.file, p.line, p.Block.Number, countOf(v.counts.blocks, "result"), p.failed)
 	}
-	v.counts.bad++
-	fmt.Fprintln(v.errs, p.bad)
+	v.counts.bad.print(p.file, p.Err)
 	return nil
 }
 
@@ -103,13 +96,13 @@ type verdictCounts struct {
 	blocks, allowed    int
 	withBlobs          int
 	checked, unchecked int // transactions
-	bad                int // errors in the input
+	bad                inputErrors
 }
 
 func (c *verdictCounts) add(row *classifiedRow) {
 	result := row.result
 	c.blocks++
-	if row.blobs {
+	if row.HasBlobs {
 		c.withBlobs++
 	}
 	if result.Verdict == fanout.Allow {

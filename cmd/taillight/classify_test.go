@@ -24,6 +24,7 @@ import (
 	"github.com/taillight/taillight/aggregator/api"
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/block/blockfile"
 	"github.com/taillight/taillight/internal/block/inorder"
 )
 
@@ -187,10 +188,11 @@ func TestClassifyInOrderBoundsWhatWaitsAndStopsAtAFailure(t *testing.T) {
 	for _, c := range []struct{ size, mostWaiting int }{{0, 16 + 2}, {inorder.MaxBytes / 4, 4 + 1}, {2 * inorder.MaxBytes, 1 + 1}} {
 		synctest.Test(t, func(t *testing.T) {
 			var read atomic.Int64
-			payload := make([]byte, c.size)
-			rows := func(yield func(inputRow) bool) {
-				for yield(inputRow{block: &block.Block{Number: uint64(read.Add(1)), ExtraData: payload}, file: "f"}) {
-					continue
+			rows := func(yield func(blockfile.Row) bool) {
+				for wanted := true; wanted; {
+					row := parsedRow(blockfile.Parsed{Block: &block.Block{Number: uint64(read.Add(1))}})
+					row.Bytes = c.size
+					wanted = yield(row)
 				}
 			}
 			target := &classifier{inFlight: 16, complete: func(_ context.Context, b *block.Block) (*fanout.Result, error) {

@@ -8,33 +8,28 @@ import (
 	"iter"
 	"math"
 	"os"
-	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/taillight/taillight/aggregator/stream"
 	"github.com/taillight/taillight/internal/block"
+	"github.com/taillight/taillight/internal/block/blockfile"
 )
 
 // flushTimeout is how long a command that is told to stop keeps writing to Redis.
 const flushTimeout = 5 * time.Second
 
 type feedCommand struct {
-	Files []string `arg:"" optional:"" name:"file" help:"Blocks, in any form that classify reads. None, or -, is standard input."`
+	blockFiles
 	redisFlags
-	blockFlags
-	Transactions string  `placeholder:"FILE" help:"An ethereum-etl transactions export to join to the blocks."`
-	Rate         float64 `placeholder:"R" help:"Blocks a second. Without it, as fast as Redis takes them."`
-	MaxBacklog   int64   `default:"512" placeholder:"MIB" help:"Wait for consumers while unfinished blocks take this much of Redis (default ${default})."`
+	Rate       float64 `placeholder:"R" help:"Blocks a second. Without it, as fast as Redis takes them."`
+	MaxBacklog int64   `default:"512" placeholder:"MIB" help:"Wait for consumers while unfinished blocks take this much of Redis (default ${default})."`
 
 	Generate             *uint64 `placeholder:"N" help:"Feed N generated blocks, numbered from 0, instead of files."`
 	Seed                 uint64  `default:"1" help:"Decides the generated blocks."`
 	TransactionsPerBlock int     `default:"20" help:"In each generated block; 0 makes headers only."`
 	Planted              float64 `default:"0.01" help:"The share of generated blocks that hold a planted finding."`
-
-	skipped atomic.Int64
 }
 
 func (c *feedCommand) check() error {
@@ -51,19 +46,13 @@ func (c *feedCommand) check() error {
 	case c.MaxBacklog < 1 || c.MaxBacklog > maxBacklog:
 		return fmt.Errorf("--max-backlog (%d) must be from 1 to %d MiB", c.MaxBacklog, maxBacklog)
 	}
-	if len(c.Files) == 0 {
-		c.Files = []string{standardInput}
-	}
-	if c.Transactions == standardInput && slices.Contains(c.Files, standardInput) {
-		return errors.New("the blocks and --transactions cannot both come from standard input")
-	}
 	// A mistyped name is found before anything is fed, so the command can be run again.
 	for _, name := range c.Files {
 		if _, err := os.Stat(name); err != nil && name != standardInput {
 			return err
 		}
 	}
-	return nil
+	return c.settleFiles()
 }
 
 func (c *feedCommand) Run(ctx context.Context, std *streams) error {
@@ -92,9 +81,6 @@ func (c *feedCommand) Run(ctx context.Context, std *streams) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(flushTimeout, cancel) })()
 	fed, unfinished := feeder.Close(closing)
 	fmt.Fprintf(std.err, "fed %s to %s in %v\n", countOf(int(fed), "block"), stream.BlocksKey, time.Since(began).Round(time.Millisecond))
-	if skipped := c.skipped.Load(); err == nil && skipped > 0 {
-		err = badInput(fmt.Errorf("the input has %s, listed above; all else was fed", countOf(int(skipped), "error")))
-	}
 	return cmp.Or(unfinished, err)
 }
 
@@ -103,29 +89,27 @@ func (c *feedCommand) read(ctx context.Context, std *streams, feeder *stream.Fee
 	// After a stall it makes up for a second at most, rather than flood the consumers.
 	pace := rate.NewLimiter(rate.Limit(cmp.Or(c.Rate, float64(rate.Inf))), 1+int(min(c.Rate, math.MaxInt32-1)))
 	pace.AllowN(time.Now(), pace.Burst()-1)
+	bad := inputErrors{out: std.err}
 	for row := range c.rows(std) {
-		if row.bad != nil {
-			c.skipped.Add(1)
-			fmt.Fprintln(std.err, row.bad)
+		if parsed := row.Parse(); parsed.Err != nil {
+			bad.print(row.File, parsed.Err)
 		} else if err := pace.Wait(ctx); err != nil {
 			return err
-		} else if err := feeder.Add(ctx, row.block); err != nil {
+		} else if err := feeder.Add(ctx, parsed.Block); err != nil {
 			return err
 		}
 	}
-	return nil
+	return bad.sumUp("; all else was fed")
 }
 
-func (c *feedCommand) rows(std *streams) iter.Seq[inputRow] {
+func (c *feedCommand) rows(std *streams) iter.Seq[blockfile.Row] {
 	if c.Generate == nil {
-		return func(yield func(inputRow) bool) {
-			reportUnchecked(std, c.readBlocks(c.Files, c.Transactions, std, yield))
-		}
+		return func(yield func(blockfile.Row) bool) { c.readRows(std, yield) }
 	}
 	generator := block.Generator{Seed: c.Seed, Transactions: c.TransactionsPerBlock, PlantedShare: c.Planted}
-	return func(yield func(inputRow) bool) {
+	return func(yield func(blockfile.Row) bool) {
 		for number := range *c.Generate {
-			if b, _ := generator.Block(number); !yield(inputRow{block: b}) {
+			if b, _ := generator.Block(number); !yield(parsedRow(blockfile.Parsed{Block: b})) {
 				return
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 )
 
 // readColumn reads a latency a line, below any heading.
-func readColumn(r *reading, text io.Reader) error {
+func readColumn(r *reading, text *textfile.Text) error {
 	r.Format, r.Clock = "plain column", NoClock
 	heading, headings, started := "", 0, false
 	err := eachLine(text, func(line string, at int) error {

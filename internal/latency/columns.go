@@ -105,12 +105,12 @@ func (r *reading) checkGiven() error {
 
 // findLatency takes the column that the series picks, or else the only one of the best kind:
 // named as a latency, named as some part's latency (db_duration), ending in a unit, or a time_ms beside the timestamp.
-func (r *reading) findLatency(l *layout, headings []string) error {
+func (r *reading) findLatency(l *layout) error {
 	h := l.free
 	var ranked [5][]int
 	var summed string
 	var others []string
-	for i, name := range headings {
+	for i, name := range l.names {
 		words := latencyName.FindStringSubmatch(squeeze(name))
 		switch {
 		case slices.Contains(l.columns[Latency], i), len(r.given[Latency]) == 0 && name != "" && strings.EqualFold(name, cmp.Or(r.latencyName, r.pick)):

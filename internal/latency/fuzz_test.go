@@ -3,6 +3,8 @@ package latency
 import (
 	"strings"
 	"testing"
+
+	"github.com/taillight/taillight/internal/textfile"
 )
 
 // fuzz feeds one reader directly, so that no mutation is lost to another format, and
@@ -22,7 +24,7 @@ func fuzz(f *testing.F, read reader, seeds ...string) {
 			checkWellFormed(t, d)
 		}
 		r := newReading(opts)
-		if read(r, strings.NewReader(text)) != nil {
+		if file, err := textfile.Open(strings.NewReader(text)); err != nil || !file.More() || read(r, file) != nil {
 			return
 		}
 		if d, err := r.finish(); err == nil {
@@ -57,7 +59,7 @@ func FuzzColumn(f *testing.F) {
 }
 
 func FuzzTable(f *testing.F) {
-	fuzz(f, tableReader(isOwnHeader), ownTable, heyCSV, k6CSV, jmeterCSV, "time,ms\n14/03/2026 10:00:00 PM,5\n")
+	fuzz(f, rowReaderFor(strings.Split(ownTable, "\n")), ownTable, heyCSV, k6CSV, jmeterCSV, "time,ms\n14/03/2026 10:00:00 PM,5\n")
 }
 
 func FuzzVegetaCSV(f *testing.F) {

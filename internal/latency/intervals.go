@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/taillight/taillight/internal/textfile"
 )
 
 const (
@@ -35,7 +37,7 @@ type intervalLog struct {
 	allowance int    // bytes that histograms may still inflate to
 }
 
-func readIntervalLog(r *reading, text io.Reader) error {
+func readIntervalLog(r *reading, text *textfile.Text) error {
 	r.Format, r.Clock = "HdrHistogram interval log", Intervals
 	log := intervalLog{reading: r, tag: r.pick, allowance: maxInflated}
 	if err := eachLine(text, log.take); err != nil {

@@ -1,7 +1,6 @@
 package latency
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -21,7 +20,7 @@ import (
 const maxShapes = 1000
 
 // firstRecord finds where a log begins below a title, or below what its program printed as it started.
-var firstRecord = regexp.MustCompile(`(?m)^\{"[\w@].*\}\r?$`)
+var firstRecord = regexp.MustCompile(`(?m)^\{"[\w@].*\}$`)
 
 var opensArray = regexp.MustCompile(`\A\s*\[\s*([{\]]|[\d.]+\s*[,\]])`)
 
@@ -49,15 +48,14 @@ type shape struct {
 }
 
 // readJSON reads records that follow each other, on a line each or not, or stand in an array.
-func readJSON(r *reading, text io.Reader) error {
-	buffered := bufio.NewReaderSize(text, headBytes)
-	head, _ := buffered.Peek(headBytes)
+func readJSON(r *reading, text *textfile.Text) error {
+	head := text.Ahead()
 	inArray := opensArray.Match(head)
 	if at := firstRecord.FindIndex(head); at != nil && !inArray && !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
-		_, _ = buffered.Discard(at[0]) // which was just seen
+		text.Take(at[0])
 		r.note("The text above the first JSON record was left out.")
 	}
-	allowance := &io.LimitedReader{R: buffered, N: maxLine}
+	allowance := &io.LimitedReader{R: text, N: maxLine}
 	s := records{reading: r, decoder: jsontext.NewDecoder(allowance, jsontext.AllowInvalidUTF8(true)), shapes: map[string]*shape{}, opened: map[string]string{}}
 	r.figures.mark = '.'
 	if inArray {
@@ -216,7 +214,7 @@ func (s *records) findShape() (*shape, error) {
 	h, l := headerOf(s.names), s.layoutOf(slices.Clone(s.names))
 	shaped := &shape{layout: l, id: max(slices.Index(h, "reqid"), slices.Index(h, "requestid"))}
 	s.shapes[key] = shaped
-	err := s.prepare(l, l.names, "JSON")
+	err := s.prepare(l, "JSON")
 	if !errors.Is(err, ErrNoLatency) && !errors.Is(err, errSummary) {
 		return shaped, err
 	}

@@ -5,7 +5,6 @@
 package latency
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -55,15 +54,17 @@ func Read(source io.Reader, opts Options) (*Data, error) {
 	if r.unit == 0 && opts.Unit != "" {
 		return nil, fmt.Errorf("%.20q is not a unit; choose from ns, us, ms and s", opts.Unit)
 	}
-	decoded, err := textfile.Decode(source)
+	text, err := textfile.Open(source)
 	if err != nil {
 		return nil, err
 	}
-	text := bufio.NewReaderSize(decoded, headBytes)
-	head, err := text.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
+	for len(text.Ahead()) < headBytes && text.More() {
+		continue
+	}
+	if err := text.Err(); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	head := text.Ahead()
 	if len(bytes.TrimSpace(head)) == 0 {
 		return nil, errors.New("the file is empty")
 	}
@@ -74,7 +75,7 @@ func Read(source io.Reader, opts Options) (*Data, error) {
 }
 
 // A reader takes in the whole text of a file in one format.
-type reader func(*reading, io.Reader) error
+type reader func(*reading, *textfile.Text) error
 
 // signature tells a format by a file's first lines.
 type signature struct {
@@ -88,7 +89,7 @@ func reads(pattern string, read reader) signature {
 
 // refuses says what a file is, and what to give instead.
 func refuses(pattern, what, instead string) signature {
-	return reads(pattern, func(*reading, io.Reader) error { return fmt.Errorf("this is %s; %s", what, instead) })
+	return reads(pattern, func(*reading, *textfile.Text) error { return fmt.Errorf("this is %s; %s", what, instead) })
 }
 
 // signatures are tried in this order.
@@ -128,33 +129,28 @@ const (
 )
 
 func readerFor(head []byte) reader {
-	top := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(head))
 	for _, format := range signatures {
-		if format.pattern.MatchString(top[:min(len(top), signatureBytes)]) {
+		if format.pattern.Match(head[:min(len(head), signatureBytes)]) {
 			return format.read
 		}
 	}
-	lines := strings.SplitN(top, "\n", textfile.MaxTitleLines+1)
+	lines := strings.SplitN(string(head), "\n", textfile.MaxTitleLines+1)
 	return rowReaderFor(lines[:min(len(lines), textfile.MaxTitleLines)])
 }
 
 // eachLine calls take with every line that is not blank, trimmed, and puts the line's
 // number on its error.
-func eachLine(text io.Reader, take func(line string, number int) error) error {
-	lines := textfile.NewLines(text, maxLine)
-	for {
+func eachLine(text *textfile.Text, take func(line string, number int) error) error {
+	for lines := text.Look(maxLine); ; lines.Take() {
 		line, err := lines.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if line = bytes.Trim(line, " \t\ufeff\u00a0\x1a"); err == nil && len(line) > 0 {
+			err = take(string(line), text.Line())
+		}
 		if err != nil {
-			return err
-		}
-		if line = bytes.Trim(line, " \t\ufeff\u00a0\x1a"); len(line) == 0 {
-			continue
-		}
-		if err := take(string(line), lines.Number()); err != nil {
-			return atLine(lines.Number(), err)
+			return atLine(text.Line(), err)
 		}
 	}
 }

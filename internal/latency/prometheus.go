@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"regexp"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"github.com/taillight/taillight/internal/textfile"
 )
 
 const (
@@ -49,7 +50,7 @@ var (
 	runtimeMetric = regexp.MustCompile(`^(go|process|jvm|python|nodejs|v8js|dotnet|ruby|promhttp)[_.]`)
 )
 
-func readPrometheus(r *reading, text io.Reader) error {
+func readPrometheus(r *reading, text *textfile.Text) error {
 	r.Format = "Prometheus histogram"
 	s := scrape{reading: r, parser: expfmt.NewTextParser(model.UTF8Validation), families: map[string]map[model.Fingerprint]*histogram{}}
 	if err := s.parseSelector(); err != nil {

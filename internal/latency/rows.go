@@ -8,22 +8,21 @@ import (
 	"unicode"
 )
 
-// prepare finds a layout's latency, and takes in what its header says of the file. The syntax is
-// CSV or JSON. A latency and its unit are told from the headings, which in a table are in small letters.
-func (r *reading) prepare(l *layout, headings []string, syntax string) error {
+// prepare finds a layout's latency, and takes in what its header says of the file. The syntax is CSV or JSON.
+func (r *reading) prepare(l *layout, syntax string) error {
 	if l.tool != nil && l.columns[Latency] != nil {
 		return r.startTool(l.tool, syntax)
 	}
-	if err := r.findLatency(l, headings); err != nil {
+	if err := r.findLatency(l); err != nil {
 		return err
 	}
-	heading := headings[l.columns[Latency][0]]
+	heading := l.names[l.columns[Latency][0]]
 	if r.latencyName != "" {
 		return nil
 	}
 	r.Format = map[string]string{"CSV": "table", "JSON": "JSON Lines"}[syntax]
 	r.latencyName, r.Series = heading, cmp.Or(withoutSecrets(r.pick), heading)
-	if stamp := l.cell(headings, Time); stamp != "msec" { // which in nginx counts seconds
+	if stamp := l.cell(l.names, Time); !strings.EqualFold(stamp, "msec") { // which in nginx counts seconds
 		r.stamps.unit = unitEnding(stamp)
 	}
 	return r.unitFromHeading(heading)

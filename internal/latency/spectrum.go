@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/taillight/taillight/internal/textfile"
 )
 
 var (
@@ -40,7 +41,7 @@ type spectrumRow struct {
 	through int64
 }
 
-func readSpectrum(r *reading, text io.Reader) error {
+func readSpectrum(r *reading, text *textfile.Text) error {
 	s := spectrum{reading: r}
 	if err := eachLine(text, s.take); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package latency
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -15,33 +14,34 @@ import (
 // rowReaderFor picks among the formats that have a request a line.
 func rowReaderFor(lines []string) reader {
 	isToolHeader := func(names []string) bool { return toolOf(headerOf(names)) != nil }
-	for _, line := range lines {
-		if _, found := textfile.ParseHeader([]byte(line), isToolHeader); found {
-			return tableReader(isToolHeader)
+	for i, line := range lines {
+		if header, found := textfile.ParseHeader([]byte(line), isToolHeader); found {
+			return tableReader(header, i+1, isToolHeader)
 		}
 	}
 	// What is left is told by its first line of figures, and the line above that.
-	above := ""
+	above, aboveLine := "", 0
 	for i, line := range lines {
 		if textfile.TooWide([]byte(line)) {
-			return func(*reading, io.Reader) error { return atLine(i+1, textfile.ErrTooManyCells) }
+			return func(*reading, *textfile.Text) error { return atLine(i+1, textfile.ErrTooManyCells) }
 		}
 		if above != "" && strings.Count(line, `"`)%2 == 1 {
 			line = throughQuote(lines[i:])
 		}
 		if first, found := textfile.ParseHeader([]byte(line), isVegetaRow); found {
-			return func(r *reading, text io.Reader) error { return readVegetaCSV(r, text, i, first, isToolHeader) }
+			first.Names = slices.Concat(vegetaColumns, make([]string, len(first.Names)))[:len(first.Names)]
+			return tableReader(first, i, isToolHeader)
 		}
 		if _, found := textfile.ParseHeader([]byte(line), hasFigure); found || above != "" && leadingDate.MatchString(line) {
 			if h, found := textfile.ParseHeader([]byte(above), isOwnHeader); found && strings.Contains(line, string(h.Separator)) {
 				words := strings.Join(headerOf(h.Names), " ")
-				return tableReader(func(names []string) bool { return isOwnHeader(names) && headerOf(names).hasAll(words) })
+				return tableReader(h, aboveLine, func(names []string) bool { return isOwnHeader(names) && headerOf(names).hasAll(words) })
 			}
 			break
 		}
 		_, givesUnits := textfile.ParseHeader([]byte(line), isUnitsRow)
 		if strings.Trim(line, ",;| \t\"-+=:") != "" && (above == "" || !givesUnits) {
-			above = line
+			above, aboveLine = line, i+1
 		}
 	}
 	return readColumn
@@ -71,16 +71,15 @@ func isOwnHeader(names []string) bool {
 
 var summaryRow = regexp.MustCompile(`(?i)^(grand )?(totals?|sum|average|mean):?$`)
 
-func tableReader(isHeader textfile.IsHeader) reader {
-	return func(r *reading, text io.Reader) error {
-		table, err := textfile.NewTable(text, maxLine, isHeader)
-		if err != nil {
-			return err
-		}
-		r.figures.semicolons = table.Separator == ';'
-		l := r.layoutOf(table.Spelled)
-		if err = r.checkGiven(); err == nil {
-			err = r.prepare(l, table.Names, "CSV")
+// tableReader reads the rows below a header, which is on the line with this number.
+func tableReader(header textfile.Header, line int, isHeader textfile.IsHeader) reader {
+	return func(r *reading, text *textfile.Text) error {
+		table := textfile.Table{Text: text, Header: header, HeaderLine: line, IsHeader: isHeader, MaxRowBytes: maxLine}
+		r.figures.semicolons = header.Separator == ';'
+		l := r.layoutOf(header.Names)
+		err := r.checkGiven()
+		if err == nil {
+			err = r.prepare(l, "CSV")
 		}
 		for cells, first := row(nil), true; err == nil; first = false {
 			var next textfile.Row
@@ -112,24 +111,8 @@ const maxCell = 1024
 var vegetaColumns = strings.Fields("timestamp code latency bytes_out bytes_in error body attack seq method url headers")
 
 // vegetaRowStart is a timestamp in nanoseconds, however a spreadsheet shows it, and a status.
-var vegetaRowStart = regexp.MustCompile(`^(\d{19}(\.0)?|\d([,. ]\d{3}){6}|\d[.,]\d+e\+18) \d{1,3}(\.0)?$`)
+var vegetaRowStart = regexp.MustCompile(`^(\d{19}(\.0)?|\d([,. ]\d{3}){6}|\d[.,]\d+[eE]\+18) \d{1,3}(\.0)?$`)
 
 func isVegetaRow(cells []string) bool {
 	return len(cells) > 5 && vegetaRowStart.MatchString(cells[0]+" "+cells[1])
-}
-
-// readVegetaCSV puts a header in place of the title lines, so that the rest reads as a table.
-func readVegetaCSV(r *reading, text io.Reader, titleLines int, firstRow textfile.Header, isHeader textfile.IsHeader) error {
-	names := slices.Concat(vegetaColumns, make([]string, len(firstRow.Names)))[:len(firstRow.Names)]
-	rows := bufio.NewReader(text)
-	for range titleLines {
-		if _, err := rows.ReadSlice('\n'); err != nil {
-			return errors.New("remove the lines above vegeta's first row")
-		}
-	}
-	err := tableReader(isHeader)(r, io.MultiReader(strings.NewReader(strings.Join(names, string(firstRow.Separator))+"\n"), rows))
-	if placed, ok := errors.AsType[*textfile.LineError](err); ok {
-		placed.Line += titleLines - 1
-	}
-	return err
 }

@@ -65,7 +65,7 @@ func unitEnding(name string) Unit {
 	if unit := unitNamed(word[1] + word[2]); unit != 0 {
 		return unit
 	}
-	// A table's header arrives in small letters. The s of "durations" is no unit.
+	// Nothing may mark the words, as in "latencyms". The s of "durations" is no unit.
 	if joined := latencyName.FindStringSubmatch(squeeze(word[2])); joined != nil && joined[2] != "s" {
 		return unitNamed(joined[2])
 	}

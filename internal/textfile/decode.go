@@ -1,8 +1,3 @@
-// Package textfile reads text files as people save them: compressed, with a
-// byte order mark, in UTF-16, with any line ending, and with a table's header
-// below a title. It streams, in bounded memory.
-//
-// Decode comes first. Its text can then go to NewLines, NewTable, or any parser.
 package textfile
 
 import (

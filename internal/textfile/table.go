@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 )
@@ -17,20 +16,15 @@ const (
 	MaxColumns = 1024
 )
 
-// ErrNoHeader means that no line near the top of the text is the header.
-var ErrNoHeader = errors.New("no header line was found")
-
 const separators = ",;\t|"
 
-// IsHeader reports whether the cells of a line are the header that the caller
-// is looking for. The names are trimmed, and in small letters.
+// IsHeader reports whether the trimmed cells of a line are the header that the caller is looking for.
 type IsHeader func(names []string) bool
 
 // Header is a table's line of column names.
 type Header struct {
-	Names     []string // trimmed, and in small letters
-	Spelled   []string // the same, in the letters that the file has
-	Separator byte     // a comma, semicolon, tab or bar
+	Names     []string
+	Separator byte // a comma, semicolon, tab or bar
 }
 
 // ParseHeader tries each separator on a line. Of those with which isHeader
@@ -38,18 +32,17 @@ type Header struct {
 func ParseHeader(line []byte, isHeader IsHeader) (header Header, found bool) {
 	line = bytes.TrimPrefix(line, []byte("\ufeff")) // where cat has joined two files
 	for _, separator := range []byte(separators) {
-		cells, err := newSplitter(separator).split(line, nil)
+		cells, err := split(line, separator, nil)
 		if err != nil || len(cells) <= len(header.Names) {
 			continue
 		}
-		names, spelled := make([]string, len(cells)), make([]string, len(cells))
+		names := make([]string, len(cells))
 		for i, cell := range cells {
 			const longestName = 1024
-			spelled[i] = string(bytes.TrimSpace(cell[:min(len(cell), longestName)]))
-			names[i] = strings.ToLower(spelled[i])
+			names[i] = string(bytes.TrimSpace(cell[:min(len(cell), longestName)]))
 		}
 		if isHeader(names) {
-			header = Header{Names: names, Spelled: spelled, Separator: separator}
+			header = Header{Names: names, Separator: separator}
 		}
 	}
 	return header, header.Names != nil
@@ -64,122 +57,87 @@ type Row struct {
 	Cells [][]byte
 }
 
-// Table reads the rows of CSV and its relatives.
+// Table reads the rows of CSV and its relatives, below a header that its maker has found in the Text.
 type Table struct {
+	Text *Text
 	Header
-	HeaderLine int
-
-	lines    *Lines
-	isHeader IsHeader
-	splitter *splitter
-	above    []int // lines above the header that look like rows
+	HeaderLine  int
+	IsHeader    IsHeader // tells the header of a second file that was appended
+	MaxRowBytes int
 }
 
-// NewTable reads up to the first line that isHeader accepts, and so learns the
-// separator. It returns ErrNoHeader if that is not within MaxTitleLines.
-func NewTable(r io.Reader, maxRowBytes int, isHeader IsHeader) (*Table, error) {
-	t := &Table{lines: NewLines(r, maxRowBytes), isHeader: isHeader}
-	var titles []shape
-	for t.lines.Number() <= MaxTitleLines {
-		line, err := t.lines.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		header, found := ParseHeader(line, isHeader)
-		if !found {
-			titles = append(titles, shapeOf(line))
+// Next returns the next row as soon as it has arrived, or io.EOF. It passes
+// over titles, empty rows, comments after #, and repeats of the header. A row with bad
+// quoting, too many bytes, or more or fewer cells than the header is a
+// *LineError, and reading can go on.
+func (t *Table) Next() (Row, error) {
+	for {
+		lines := t.Text.Look(t.MaxRowBytes)
+		line, err := lines.Next()
+		row := Row{Line: t.Text.Line()}
+		switch {
+		case errors.Is(err, ErrTooLong):
+			return row, t.refuse(err)
+		case err != nil:
+			return row, err
+		case row.Line < t.HeaderLine && t.figures(line) >= 3 && bytes.Count(line, []byte{t.Separator})+1 >= len(t.Names):
+			return row, t.refuse(fmt.Errorf("this row stands above the header on line %d", t.HeaderLine))
+		case row.Line <= t.HeaderLine || isBlank(line):
+			lines.Take()
 			continue
 		}
-		t.Header, t.HeaderLine = header, t.lines.Number()
-		t.splitter = newSplitter(header.Separator)
-		for i, title := range titles {
-			if title.fits(header) {
-				t.above = append(t.above, i+1)
+		if bytes.Contains(line, quote) {
+			line = bytes.Clone(line) // it must outlast a look at the lines below
+		}
+		comment, below := t.isComment(line), lines
+		if comment {
+			below = nil // a quote in a comment opens no cell
+		}
+		cells, bad := split(line, t.Separator, below)
+		if !slices.ContainsFunc(cells, isFigure) {
+			if header, found := ParseHeader(line, t.IsHeader); found {
+				if err := t.startAgain(header); err != nil {
+					return row, err
+				}
+				continue
 			}
 		}
-		return t, nil
-	}
-	return nil, ErrNoHeader
-}
-
-// shape counts, for each separator, a line's cells and those that begin with a digit.
-type shape [len(separators)]struct{ cells, figures int }
-
-func shapeOf(line []byte) (s shape) {
-	for i := range s {
-		for cell := range bytes.SplitSeq(line, []byte{separators[i]}) {
-			s[i].cells++
-			if isFigure(bytes.TrimLeft(cell, `"`)) {
-				s[i].figures++
-			}
+		if bad == nil {
+			row.Cells, bad = t.checkCells(cells)
+		}
+		switch {
+		case bad == nil:
+			lines.Take()
+			return row, nil
+		case comment:
+			lines.Take()
+		case lines.seen > len(line)+1:
+			return row, t.refuse(errOpenQuote) // the line was probably cut short, so those below are rows of their own
+		default:
+			return row, t.refuse(bad)
 		}
 	}
-	return s
 }
 
-// fits reports whether the line is more likely a row of the table than a title.
-func (s shape) fits(h Header) bool {
-	counts := s[strings.IndexByte(separators, h.Separator)]
-	return counts.cells >= len(h.Names) && counts.figures >= 3
+// refuse passes over the next line, and says why.
+func (t *Table) refuse(cause error) error {
+	defer t.Text.SkipLine()
+	return &LineError{Line: t.Text.Line(), Cause: cause}
+}
+
+// figures counts the cells of a line that begin with a digit.
+func (t *Table) figures(line []byte) (n int) {
+	for cell := range bytes.SplitSeq(line, []byte{t.Separator}) {
+		if isFigure(bytes.TrimLeft(cell, `"`)) {
+			n++
+		}
+	}
+	return n
 }
 
 func isFigure(cell []byte) bool {
 	cell = bytes.TrimSpace(cell)
 	return len(cell) > 0 && cell[0] >= '0' && cell[0] <= '9'
-}
-
-// Next returns the next row as soon as it has arrived, or io.EOF. It passes
-// over empty rows, comments after #, and repeats of the header. A row with bad
-// quoting, too many bytes, or more or fewer cells than the header is a
-// *LineError, and reading can go on.
-func (t *Table) Next() (Row, error) {
-	if len(t.above) > 0 {
-		line := t.above[0]
-		t.above = t.above[1:]
-		return Row{}, &LineError{Line: line, Cause: fmt.Errorf("this row stands above the header on line %d", t.HeaderLine)}
-	}
-	for {
-		line, err := t.lines.Next()
-		if err != nil {
-			return Row{}, err
-		}
-		if isBlank(line) {
-			continue
-		}
-		number, more := t.lines.Number(), t.lines
-		comment := t.isComment(line)
-		if comment {
-			more = nil // a quote in a comment opens no cell
-		}
-		cells, bad := t.splitter.split(line, more)
-		if t.splitter.ended != nil {
-			return Row{}, t.splitter.ended
-		}
-		if t.lines.Number() == number && !errors.Is(bad, ErrTooManyCells) && !slices.ContainsFunc(cells, isFigure) {
-			if again, err := t.isHeaderAgain(t.splitter.firstLine); err != nil {
-				return Row{}, err
-			} else if again {
-				continue
-			}
-		}
-		if bad == nil {
-			cells, bad = t.checkCells(cells)
-		}
-		if bad == nil {
-			return Row{Line: number, Cells: cells}, nil
-		}
-		if t.lines.Number() > number {
-			// The first line was probably cut short, so the others are rows of their own.
-			t.lines.unread(t.splitter.laterLines())
-			bad = errOpenQuote
-		}
-		if !comment {
-			return Row{}, &LineError{Line: number, Cause: bad}
-		}
-	}
 }
 
 // isComment tells a remark after # from a row that begins with #N/A or #12. A remark
@@ -188,7 +146,7 @@ func (t *Table) isComment(line []byte) bool {
 	if line[0] != '#' {
 		return false
 	}
-	figures := shapeOf(line)[strings.IndexByte(separators, t.Separator)].figures
+	figures := t.figures(line)
 	return figures == 0 && !isFigure(line[1:min(2, len(line))]) || figures == 1 && bytes.HasPrefix(line, []byte("# "))
 }
 
@@ -198,19 +156,16 @@ func isBlank(line []byte) bool {
 	return len(bytes.TrimLeft(line, separators+` "-+=:`+endOfFileMark)) == 0
 }
 
-// isHeaderAgain recognises the header of a second file that was appended to
-// the first. Under other columns every further row would be misread, so that
-// ends the table.
-func (t *Table) isHeaderAgain(line []byte) (bool, error) {
-	header, found := ParseHeader(line, t.isHeader)
-	if found && !slices.Equal(header.Names, t.Names) {
-		return false, fmt.Errorf("line %d starts a table with other columns than line %d; give it as a file of its own",
-			t.lines.Number(), t.HeaderLine)
+// startAgain takes the header of a second file that was appended to the first. Under
+// other columns every further row would be misread, so that ends the table.
+func (t *Table) startAgain(header Header) error {
+	if !slices.EqualFunc(header.Names, t.Names, strings.EqualFold) {
+		return fmt.Errorf("line %d starts a table with other columns than line %d; give it as a file of its own",
+			t.Text.Line(), t.HeaderLine)
 	}
-	if found {
-		t.Separator, t.splitter = header.Separator, newSplitter(header.Separator)
-	}
-	return found, nil
+	t.Separator = header.Separator
+	t.Text.SkipLine()
+	return nil
 }
 
 // checkCells is strict, because one cell too many or too few shifts all after

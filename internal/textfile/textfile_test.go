@@ -69,13 +69,28 @@ func TestGzipCutShortIsAnError(t *testing.T) {
 	}
 }
 
-func hasColumnA(names []string) bool { return slices.Contains(names, "a") }
+func hasColumnA(names []string) bool {
+	return slices.Contains(names, "a") || slices.Contains(names, "A")
+}
 
-// transcript lists every row and error of a table.
+// tableOf returns the table below the first line that has a column a, or nil.
+func tableOf(file io.Reader, maxRowBytes int) *textfile.Table {
+	text, err := textfile.Open(file)
+	for number, lines := 1, text.Look(1<<20); err == nil; number++ {
+		var line []byte
+		line, err = lines.Next()
+		if header, found := textfile.ParseHeader(line, hasColumnA); found {
+			return &textfile.Table{Text: text, Header: header, HeaderLine: number, IsHeader: hasColumnA, MaxRowBytes: maxRowBytes}
+		}
+	}
+	return nil
+}
+
+// transcript lists every row and error of a table that arrives a byte at a time.
 func transcript(text string, maxRowBytes int) []string {
-	table, err := textfile.NewTable(strings.NewReader(text), maxRowBytes, hasColumnA)
-	if err != nil {
-		return []string{"end: " + err.Error()}
+	table := tableOf(iotest.OneByteReader(strings.NewReader(text)), maxRowBytes)
+	if table == nil {
+		return nil
 	}
 	var out []string
 	for {
@@ -121,8 +136,7 @@ func TestTable(t *testing.T) {
 		{"two files, cat", "a,b\n1,2\n\ufeffA;b\n3;4", []string{`2 ["1" "2"]`, `4 ["3" "4"]`}},
 		{"two files with other columns", "a,b\n1,2\nb,a\n3,4", []string{`2 ["1" "2"]`, "end: line 3 starts a table with other columns"}},
 		{"sorted, header and all", "1,2,3\na,b,c\n", []string{"line 1: this row stands above the header on line 2"}},
-		{"no header", "x,y\n1,2\n", []string{"end: no header"}},
-		{"a header too far down", strings.Repeat("x\n", 101) + "a\n", []string{"end: no header"}},
+		{"a quoted cell too long", "a,b\n1,\"x\n" + long + "\n3,4", []string{"line 2: a quoted", "line 3: the line is too long", `4 ["3" "4"]`}},
 	} {
 		if got := transcript(c.text, 100); !slices.EqualFunc(got, c.want, strings.HasPrefix) {
 			t.Errorf("%s:\n got %q\nwant %q", c.name, got, c.want)
@@ -153,10 +167,7 @@ func TestTableReadsWhatEncodingCSVWrites(t *testing.T) {
 }
 
 func TestAnEmptyCellIsNilUnlessItIsQuoted(t *testing.T) {
-	table, err := textfile.NewTable(strings.NewReader("a,b,c,d\n\"x\ny\",, \"\",\n"), 100, hasColumnA)
-	if err != nil {
-		t.Fatal(err)
-	}
+	table := tableOf(strings.NewReader("a,b,c,d\n\"x\ny\",, \"\",\n"), 100)
 	if row, err := table.Next(); err != nil || row.Cells[1] != nil || row.Cells[2] == nil || row.Cells[3] != nil {
 		t.Errorf("got %#v, %v", row.Cells, err)
 	}

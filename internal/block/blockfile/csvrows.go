@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -25,11 +23,7 @@ type csvColumn struct {
 	suggests hint
 }
 
-func newCSVRows(text io.Reader, want layout) (*csvRows, error) {
-	table, err := textfile.NewTable(text, block.MaxBytes, isHeader)
-	if err != nil {
-		return nil, err
-	}
+func newCSVRows(table *textfile.Table, want layout) (rowSource, error) {
 	if want.missing(table.Names) != nil {
 		return nil, want.mistaken
 	}
@@ -52,24 +46,15 @@ func (c *csvRows) next() (unparsedRow, error) {
 		if errors.Is(cause, textfile.ErrTooLong) {
 			cause = block.ErrTooLarge
 		}
-		return unparsedRow{parse: func(p *parser) { p.record.line, p.record.refusal = bad.Line, &RowError{Cause: cause} }}, nil
+		return unparsedRow{line: row.Line, parse: func(p *parser) { p.record.refuse(row.Line, "", cause) }}, nil
 	}
-	// The table reuses its memory for the next row.
-	text, cells := slices.Concat(row.Cells...), slices.Clone(row.Cells)
-	size := len(text)
-	for i, cell := range cells {
-		if len(cell) > 0 {
-			cells[i], text = text[:len(cell):len(cell)], text[len(cell):]
-		}
-	}
-	return unparsedRow{bytes: size, parse: func(p *parser) { c.parse(p, row.Line, cells) }}, err
+	return unparsedRow{line: row.Line, parse: func(p *parser) { c.parse(p, row.Cells) }}, err
 }
 
-func (c *csvRows) parse(p *parser, line int, cells [][]byte) {
+func (c *csvRows) parse(p *parser, cells [][]byte) {
 	r := &p.record
-	r.line = line
 	for i, column := range c.columns {
-		v := value{kind: kindText, text: cells[i], line: line}
+		v := value{kind: kindText, text: cells[i], line: r.line}
 		switch f := column.field; {
 		case f == fieldCount:
 			r.set(f, v) // even if it is empty: a count that was lost is not zero

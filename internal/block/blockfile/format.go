@@ -1,11 +1,13 @@
 package blockfile
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,128 +51,80 @@ func (l layout) missing(names []string) []string {
 	return lacking
 }
 
-// missingFrom returns the columns that a line lacks under the separator that suits it best.
-func (l layout) missingFrom(line []byte) []string {
-	fewest := l.missing(nil)
-	textfile.ParseHeader(line, func(names []string) bool {
-		if missing := l.missing(names); len(missing) < len(fewest) {
-			fewest = missing
-		}
-		return false
-	})
-	return fewest
-}
-
 func isHeader(names []string) bool {
 	return blockLayout.missing(names) == nil || transactionLayout.missing(names) == nil
 }
 
+// opensJSON matches the start of an object or an array, but not a title in brackets.
+var opensJSON = regexp.MustCompile(`\A\s*(\{|\[\s*([][{"]|null))`)
+
 // openRows tells JSON from CSV by content; names of files and pipes say too little.
+// It returns io.EOF for a file that is blank.
 func openRows(source io.Reader, want layout) (rowSource, error) {
-	decoded, err := textfile.Decode(source)
+	text, err := textfile.Open(source)
 	if err != nil {
 		return nil, err
 	}
-	text := bufio.NewReader(decoded)
-	if opensJSON(text) {
-		return &jsonRows{source: text, line: 1}, nil
+	// It does not wait for a whole line here: an array of a gigabyte may be all on one.
+	if text.More(); opensJSON.Match(text.Ahead()) {
+		return &jsonRows{text: text}, nil
 	}
-	var top bytes.Buffer
-	isJSON, err := survey(io.TeeReader(text, &top), want)
-	if err != nil {
+	for number, line := range topLines(text) {
+		if opensJSON.Match(line) || string(bytes.TrimSpace(line)) == "[" {
+			return &jsonRows{text: text}, nil
+		}
+		if header, found := textfile.ParseHeader(line, isHeader); found {
+			return newCSVRows(&textfile.Table{Text: text, Header: header, HeaderLine: number, IsHeader: isHeader, MaxRowBytes: block.MaxBytes}, want)
+		}
+	}
+	if err := text.Err(); err != nil && (!errors.Is(err, io.EOF) || len(bytes.TrimSpace(text.Ahead())) == 0) {
 		return nil, err
 	}
-	whole := io.MultiReader(&top, text)
-	if isJSON {
-		return &jsonRows{source: whole, line: 1}, nil
-	}
-	return newCSVRows(whole, want)
+	return nil, cmp.Or(notText(text.Ahead()), want.whyNoHeader(text))
 }
 
-// opensJSON peeks at the start of the text, without reading a line: an array
-// of a gigabyte may be all on one.
-func opensJSON(text *bufio.Reader) bool {
-	inArray := false
-	for n := 1; ; n++ {
-		start, _ := text.Peek(n)
-		if len(start) < n {
-			return inArray
-		}
-		switch b := start[n-1]; {
-		case strings.IndexByte(" \t\r\n", b) >= 0:
-		case inArray: // as opposed to a title in brackets
-			return strings.IndexByte(`{[]"n`, b) >= 0
-		case b == '[':
-			inArray = true
-		default:
-			return b == '{'
-		}
-	}
-}
-
-// survey reads lines until one is a CSV header or opens a JSON object. It
-// returns io.EOF for a file that is blank.
-func survey(text io.Reader, want layout) (isJSON bool, err error) {
-	lines := textfile.NewLines(text, block.MaxBytes)
-	problem := io.EOF
-	fewestMissing := len(want.columns)
-	for size := 0; size <= block.MaxBytes && (lines.Number() <= textfile.MaxTitleLines || errors.Is(problem, io.EOF)); {
-		line, err := lines.Next()
-		if errors.Is(err, io.EOF) {
-			return false, problem
-		}
-		if err != nil {
-			return false, err
-		}
-		size += len(line) + 1
-		trimmed := bytes.TrimSpace(line)
-		if len(trimmed) == 0 {
-			continue
-		}
-		if _, found := textfile.ParseHeader(line, isHeader); found {
-			return false, nil
-		}
-		if bytes.HasPrefix(trimmed, []byte("{")) || bytes.HasPrefix(trimmed, []byte("[{")) || string(trimmed) == "[" {
-			return true, nil
-		}
-		if errors.Is(problem, io.EOF) {
-			if err := notText(line); err != nil {
-				return false, err
+// topLines yields the lines that could be a header, with their numbers. It does not take them.
+func topLines(text *textfile.Text) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		lines := text.Look(block.MaxBytes)
+		for number := 1; number <= textfile.MaxTitleLines+1; number++ {
+			if line, err := lines.Next(); !yield(number, line) || err != nil {
+				return
 			}
-			problem = fmt.Errorf("line %d: %w", lines.Number(), want.errUnknown())
-		}
-		if textfile.TooWide(line) && fewestMissing == len(want.columns) {
-			problem = fmt.Errorf("line %d: %w", lines.Number(), textfile.ErrTooManyCells)
-			fewestMissing = 0 // the rows below a header are as wide, and say no more
-		}
-		// The line that comes closest to a header tells most about what is wrong.
-		if missing := want.missingFrom(line); len(missing) < fewestMissing {
-			fewestMissing = len(missing)
-			problem = fmt.Errorf("line %d: the header has no column %s", lines.Number(), strings.Join(missing, " or "))
 		}
 	}
-	if errors.Is(problem, io.EOF) {
-		problem = want.errUnknown()
-	}
-	return false, problem
 }
 
-func (l layout) errUnknown() error {
-	return fmt.Errorf("this is neither JSON nor CSV with a header that names %s", strings.Join(l.missing(nil), ", "))
+// whyNoHeader blames the line that comes closest to a header.
+func (l layout) whyNoHeader(text *textfile.Text) error {
+	fewest := l.missing(nil)
+	problem := fmt.Errorf("line 1: this is neither JSON nor CSV with a header that names %s", strings.Join(fewest, ", "))
+	for number, line := range topLines(text) {
+		if textfile.TooWide(line) && len(fewest) == len(l.columns) {
+			return &textfile.LineError{Line: number, Cause: textfile.ErrTooManyCells}
+		}
+		textfile.ParseHeader(line, func(names []string) bool {
+			if missing := l.missing(names); len(missing) < len(fewest) {
+				fewest, problem = missing, fmt.Errorf("line %d: the header has no column %s", number, strings.Join(missing, " or "))
+			}
+			return false
+		})
+	}
+	return problem
 }
 
 // notText names the binary formats that block exports also come in.
-func notText(first []byte) error {
+func notText(text []byte) error {
 	for _, format := range []struct{ opening, advice string }{
 		{"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save it as CSV"},
 		{"PAR1", "a Parquet file; export it as CSV or JSON Lines"},
 		{"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through zstdcat"},
 	} {
-		if bytes.HasPrefix(first, []byte(format.opening)) {
+		if bytes.HasPrefix(text, []byte(format.opening)) {
 			return errors.New("this is " + format.advice)
 		}
 	}
-	if bytes.IndexByte(first, 0) >= 0 {
+	if first, _, _ := bytes.Cut(text, []byte("\n")); bytes.IndexByte(first, 0) >= 0 {
 		return errors.New("this is binary, or UTF-16 without a byte order mark; save it as UTF-8")
 	}
 	return nil

@@ -39,36 +39,34 @@ type group struct {
 // It passes each bad row to report and goes on. Close the result after use.
 func (o Options) ReadTransactions(r io.Reader, name string, report func(*RowError)) (*Transactions, error) {
 	t := &Transactions{name: name, blocks: map[uint64]group{}}
-	f := openFile(r, name, transactionLayout, o)
-	defer f.stop()
-	var input []byte
+	file := &Reader{options: o, source: r, name: name, want: transactionLayout}
 	for {
-		row, err := f.next()
+		text, err := file.cut()
 		if errors.Is(err, io.EOF) {
 			return t, nil
-		}
-		if err == nil && row.has(fieldExtraData) && !row.has(fieldInput) {
-			err = f.end(transactionLayout.mistaken)
-		}
-		if err == nil {
-			input, err = t.add(row, input[:0])
 		}
 		if err != nil {
 			return nil, errors.Join(err, t.Close())
 		}
+		row := file.parse(text)
+		if row.has(fieldExtraData) && !row.has(fieldInput) {
+			return nil, errors.Join(file.end(transactionLayout.mistaken), t.Close())
+		}
+		if err := t.add(row); err != nil {
+			return nil, errors.Join(err, t.Close())
+		}
 		if row.refusal != nil {
-			report(f.locate(row.refusal, row))
+			report(file.locate(row.refusal, row))
 		}
 	}
 }
 
-// add files a row under its block, and leaves a refusal in a bad row. It decodes into
-// room, which it returns for the next row.
-func (t *Transactions) add(row *record, room []byte) ([]byte, error) {
+// add files a row under its block, and leaves a refusal in a bad row.
+func (t *Transactions) add(row *record) error {
 	number := row.number(row.first(fieldBlockNumber, fieldBlockID))
 	if row.refusal != nil {
 		t.strayLine = cmp.Or(t.strayLine, row.line)
-		return room, nil //nolint:nilerr // the refusal stays in the row; an error would end the file
+		return nil //nolint:nilerr // the refusal stays in the row; an error would end the file
 	}
 	g := t.blocks[number]
 	g.firstLine = cmp.Or(g.firstLine, row.line)
@@ -79,7 +77,7 @@ func (t *Transactions) add(row *record, room []byte) ([]byte, error) {
 	row.set(fieldInput, row.values[fieldData])
 	row.hash(fieldHash) // which is not used, but must hold no secret either
 	var worthChecking bool
-	e.input, worthChecking = row.payload(room, fieldInput.String, row.values[fieldInput], rules.ScanInput)
+	e.input, worthChecking = row.payload(fieldInput.String, row.values[fieldInput], rules.ScanInput)
 
 	var err error
 	if worthChecking && row.refusal == nil {
@@ -90,7 +88,7 @@ func (t *Transactions) add(row *record, room []byte) ([]byte, error) {
 	}
 	g.rows = min(g.rows, block.MaxTransactions) + 1
 	t.blocks[number] = g
-	return e.input, err
+	return err
 }
 
 // hashSum stands for a block's hash in a few bytes. It is 0 if there is none.

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/internal/block"
@@ -33,35 +31,6 @@ type parser struct {
 	name      []byte    // of the field being skipped
 }
 
-// parsers keeps the buffers that a parser has grown, which saves classify about 8% of its processor time.
-var parsers = sync.Pool{New: func() any { return new(parser) }}
-
-func newParser(o Options) *parser {
-	p, _ := parsers.Get().(*parser)
-	p.record.Options = o
-	return p
-}
-
-func (p *parser) release() {
-	if cap(p.record.inputs)+cap(p.record.skipped.room) <= chunkSize { // the buffers of a larger block are not worth keeping
-		p.tokens, p.name = tokens{names: p.names, path: p.path}, nil
-		parsers.Put(p)
-	}
-}
-
-// takeRecord returns the row that has been parsed, in memory of its own, and gets ready for the next.
-func (p *parser) takeRecord() *record {
-	r := p.record
-	p.record = record{Options: r.Options, inputs: r.inputs[:0], listed: r.listed[:0], skipped: skippedFields{room: r.skipped.room}}
-	p.current, p.badResult = fieldOther, nil
-	if r.listed, r.skipped.room = slices.Clone(r.listed), nil; len(r.inputs) > chunkSize {
-		p.record.inputs = nil // a large buffer is given away, since a copy would double it
-	} else {
-		r.inputs = bytes.Clone(r.inputs)
-	}
-	return &r
-}
-
 // Parse reads exactly one block from JSON: bare, in a JSON-RPC envelope, or as
 // the only element of an array. The Block does not alias data. An error is a
 // *RowError with no file or line.
@@ -77,13 +46,11 @@ func (o Options) parse(data []byte, maxBytes int) (*block.Block, error) {
 	if len(data) > maxBytes {
 		return nil, &RowError{Cause: block.ErrTooLarge}
 	}
-	p := newParser(o)
-	defer p.release()
+	p := &parser{record: record{Options: o}}
 	p.begin(bytes.TrimPrefix(data, []byte(byteOrderMark)), 0)
 	p.only()
-	r := p.takeRecord()
-	b, bad := r.accept(r.block())
-	if bad != nil {
+	b := p.record.block()
+	if bad := p.record.check(b); bad != nil {
 		return nil, bad
 	}
 	return b, nil
@@ -176,7 +143,6 @@ func (p *parser) keep(f field) value {
 		p.skip([]byte(f.String()))
 	default:
 		v = p.scalar()
-		v.text = bytes.Clone(v.text) // so that the record does not keep all of the text in memory
 	}
 	return v
 }
@@ -255,7 +221,7 @@ func (p *parser) transactionHash() (value, error) {
 // Without an input it stays unlisted, like a hash.
 func (p *parser) transaction() {
 	r := &p.record
-	from, start, listed := p.pos, len(r.inputs), false
+	from, listed := p.pos, false
 	for name := range p.members {
 		if !namesInput(name) {
 			p.skip(name)
@@ -268,17 +234,16 @@ func (p *parser) transaction() {
 		} else if v = p.scalar(); v.kind == kindNull {
 			continue
 		}
-		inputs, worthChecking := r.payload(r.inputs, p.inputName, v, rules.ScanInput)
-		switch end := len(r.inputs); {
-		case !listed:
-			r.inputs, listed = inputs, worthChecking
-		case !bytes.Equal(inputs[start:end], inputs[end:]):
+		input, worthChecking := r.payload(p.inputName, v, rules.ScanInput)
+		switch {
+		case listed && !bytes.Equal(input, r.listed.Inputs[len(r.listed.Inputs)-1]):
 			r.noteGap(v.line, p.inputName(), errTwice)
+		case !listed && worthChecking:
+			r.listed.AddInput(r.length, input)
+			listed = true
 		}
 	}
-	if listed {
-		r.listed = append(r.listed, listedInput{position: r.length, end: len(r.inputs)})
-	} else if r.length == len(r.listed) && !r.AllowUnchecked { // the first that is unlisted
+	if !listed && r.length == len(r.listed.Inputs) && !r.AllowUnchecked { // the first that is unlisted
 		p.noteNoInput(p.text[from:p.pos])
 	}
 }

@@ -36,24 +36,23 @@ type scanner func(payload []byte) []finding.Match
 
 func (scan scanner) finds(payload []byte) bool { return len(payload) > 0 && len(scan(payload)) > 0 }
 
-// decode appends the bytes that a payload's text stands for to dst. With an error it
-// appends all that could be read, which is mostly the text as it is.
-func (e Encoding) decode(dst, text []byte, scan scanner) ([]byte, error) {
-	decoded, err := e.appendBinary(dst, text)
+// decode returns the bytes that a payload's text stands for, in memory of their own. With
+// an error it returns all that could be read, which is mostly the text as it is.
+func (e Encoding) decode(text []byte, scan scanner) ([]byte, error) {
+	decoded, err := e.appendBinary(nil, text)
 	isText := e == Text && errors.Is(err, ErrNotHex)
-	if isText {
-		decoded = append(decoded[:len(dst)], text...)
-	} else if err != nil {
-		return append(dst, text...), err
+	if err != nil {
+		if decoded = bytes.Clone(text); !isText {
+			return decoded, err
+		}
 	}
-	payload := decoded[len(dst):]
-	if other := otherReading(text, payload, scan); other != nil {
-		return append(dst, other...), nil
+	if other := otherReading(text, decoded, scan); other != nil {
+		return bytes.Clone(other), nil
 	}
 	switch {
 	case isText && isLost(text):
 		return decoded, errLost
-	case (isText || isPythonBytes(unwrap(text)) && rules.IsText(payload)) && rules.IndexEncoded(payload) >= 0:
+	case (isText || isPythonBytes(unwrap(text)) && rules.IsText(decoded)) && rules.IndexEncoded(decoded) >= 0:
 		return decoded, errNotPlain
 	}
 	return decoded, nil

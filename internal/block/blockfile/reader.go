@@ -6,59 +6,170 @@
 package blockfile
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"math/bits"
+	"sync"
 
 	"github.com/taillight/taillight/internal/block"
 )
 
-// Reader streams blocks from JSON in any container, or from CSV. It reads a few megabytes ahead.
+// rowSource is a format. It only cuts the text into rows, which is quick. A row that cannot be
+// read is parsed into a record with a refusal; an error ends the file.
+type rowSource interface {
+	next() (unparsedRow, error)
+}
+
+// unparsedRow is valid until the next is cut, unless it is JSON and that has been copied.
+type unparsedRow struct {
+	line  int
+	json  []byte        // the parser's text; nil in a table
+	parse func(*parser) // fills the parser's record
+}
+
+// Reader streams blocks from JSON in any container, or from CSV.
 type Reader struct {
-	file         *file
+	options      Options
+	source       io.Reader
+	name         string
+	want         layout
 	transactions *Transactions
+
+	rows  rowSource // nil until the first is asked for
+	ended error
 }
 
-// NewReader starts to read r, which may be gzipped or in UTF-16. Errors call it by name.
-// The format is told from the content. Close the reader after use.
+// Row is a block that may not be parsed yet, so that many can be parsed at once.
+type Row struct {
+	File  string
+	Line  int // on which it begins
+	Bytes int // of memory that it holds
+	// Parse may be called once, on any goroutine.
+	Parse func() Parsed
+}
+
+// Parsed is a block, or the reason why its row has none.
+type Parsed struct {
+	Block *block.Block
+	// HasBlobs is set if the header says that transactions carry blobs. Those are not part
+	// of a block, and so are never scanned.
+	HasBlobs bool
+	Err      error
+}
+
+// NewReader returns a reader of r, which may be gzipped or in UTF-16. Errors call it by name.
+// The format is told from the content.
 func (o Options) NewReader(r io.Reader, name string) *Reader {
-	return &Reader{file: openFile(r, name, blockLayout, o)}
+	return &Reader{options: o, source: r, name: name, want: blockLayout}
 }
 
-// Close stops the reading ahead. It does not wait for a read that is under way.
-func (r *Reader) Close() { r.file.stop() }
+// Close lets go of the text that was read ahead.
+func (r *Reader) Close() { r.rows, r.ended = nil, fs.ErrClosed }
 
-// Join makes Next add to each block its transactions from t. Several readers
+// Join makes the reader add to each block its transactions from t. Several readers
 // may share t, but not at the same time.
 func (r *Reader) Join(t *Transactions) { r.transactions = t }
 
-// Next returns the next block, or io.EOF. On a pipe it returns as soon as the
-// block's line has arrived.
-//
-// A *RowError means that one row is bad and reading can go on. Any other error
-// ends the file, and is returned again by every later call.
+// Next returns the next block, or the error of NextRow. After a *RowError, reading can go on.
 func (r *Reader) Next() (*block.Block, error) {
-	row, err := r.file.next()
+	row, err := r.NextRow()
 	if err != nil {
 		return nil, err
 	}
-	b := row.block()
-	if b != nil && r.transactions != nil {
-		if err := r.transactions.join(b, row); err != nil {
-			return nil, r.file.end(err)
-		}
-	}
-	b, bad := row.accept(b)
-	if bad != nil {
-		return nil, r.file.locate(bad, row)
-	}
-	return b, nil
+	parsed := row.Parse()
+	return parsed.Block, parsed.Err
 }
 
-// Line returns the line on which the last block returned begins.
-func (r *Reader) Line() int { return r.file.last.line }
+// NextRow returns the next row, or io.EOF. On a pipe it returns as soon as the row's line
+// has arrived. An error ends the file, and is returned again by every later call.
+func (r *Reader) NextRow() (Row, error) {
+	text, err := r.cut()
+	if err != nil {
+		return Row{}, err
+	}
+	if size := len(text.json); size > 0 && size <= maxCopied && r.transactions == nil {
+		return Row{File: r.name, Line: text.line, Bytes: size, Parse: r.parseLater(text)}, nil
+	}
+	// The row is parsed here. Of a block that is joined, the size is not known before.
+	row, fields := Row{File: r.name, Line: text.line}, r.parse(text)
+	b := fields.block()
+	if b != nil && r.transactions != nil {
+		if err := r.transactions.join(b, fields); err != nil {
+			return Row{}, r.end(err)
+		}
+	}
+	if b != nil {
+		const perInput = 32 // its slice header, and its length on the wire
+		row.Bytes = b.PayloadBytes() + perInput*len(b.Inputs)
+	}
+	parsed := r.result(fields, b)
+	row.Parse = func() Parsed { return parsed }
+	return row, nil
+}
 
-// HasBlobs reports whether the header of the last block returned says that its transactions
-// carry blobs. Those are not part of a block, and so are never scanned.
-func (r *Reader) HasBlobs() bool {
-	gas, _ := parseNumber(r.file.last.values[fieldBlobGas].text)
-	return gas > 0
+// maxCopied bounds a row that is copied, to be parsed later.
+const maxCopied = 4 << 20
+
+// copies has buffers for rows of each power of two. New ones would cost classify a tenth more time.
+var copies [bits.UintSize]sync.Pool
+
+func (r *Reader) parseLater(row unparsedRow) func() Parsed {
+	pool := &copies[bits.Len(uint(len(row.json)))]
+	room, found := pool.Get().(*bytes.Buffer)
+	if !found {
+		room = new(bytes.Buffer)
+	}
+	room.Write(row.json)
+	row.json = room.Next(len(row.json))
+	return func() Parsed {
+		defer pool.Put(room)
+		fields := r.parse(row)
+		return r.result(fields, fields.block())
+	}
+}
+
+func (r *Reader) cut() (row unparsedRow, err error) {
+	if r.ended != nil {
+		return row, r.ended
+	}
+	if r.rows == nil {
+		if r.rows, err = openRows(r.source, r.want); err != nil {
+			return row, r.end(err)
+		}
+	}
+	if row, err = r.rows.next(); err != nil {
+		return row, r.end(err)
+	}
+	return row, nil
+}
+
+func (r *Reader) end(err error) error {
+	if r.ended = io.EOF; !errors.Is(err, io.EOF) {
+		r.ended = fmt.Errorf("%s: %w", r.name, err)
+	}
+	return r.ended
+}
+
+func (r *Reader) parse(row unparsedRow) *record {
+	p := &parser{tokens: tokens{text: row.json}, record: record{Options: r.options, line: row.line}}
+	row.parse(p)
+	return &p.record
+}
+
+func (r *Reader) result(fields *record, b *block.Block) Parsed {
+	if bad := fields.check(b); bad != nil {
+		return Parsed{Err: r.locate(bad, fields)}
+	}
+	blobGas, _ := parseNumber(fields.values[fieldBlobGas].text)
+	return Parsed{Block: b, HasBlobs: blobGas > 0}
+}
+
+// locate says where in the file a row's error is.
+func (r *Reader) locate(bad *RowError, row *record) *RowError {
+	bad.File, bad.Line, bad.Element = r.name, cmp.Or(bad.Line, row.line), row.element
+	return bad
 }

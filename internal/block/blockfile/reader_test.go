@@ -107,6 +107,7 @@ func TestEveryContainerGivesTheSameBlocks(t *testing.T) {
 		"gzipped CSV":            zipped(table),
 		"UTF-16 with tabs":       utf16,
 		"CSV from a spreadsheet": "\ufeff[Export] number, gas used;;;\r\n;;;\r\nExtra Data;GASLIMIT;Block_ID;gasUsed\r\nhi;2;1;1\r\n;;;\r\nhi;2;2;1\r\n",
+		"a title in brackets":    "[new export]\n" + table,
 		"CSV from pandas":        "," + columns + "0,1,1.0,2,b'hi'\n1,2,1.0,2,\"b'\\x68i'\"\n",
 		"CSV typed with spaces":  strings.ReplaceAll(columns+"1,1,2,hi\n2,1,2,\"hi\"\n", ",", ", "),
 		"CSV joined by cat":      columns + "1,1,2,hi\n" + columns + "2,1,2,hi\n",
@@ -122,6 +123,7 @@ func TestReadingGoesOnAfterBadJSON(t *testing.T) {
 	one, two, three := row(1), row(2), row(3)
 	between := func(bad string) string { return one + "\n" + bad + "\n" + three + "\n" }
 	expect(t, "a bad field", between(strings.Replace(two, "0x6869", "0x6", 1)), "#1", "f:2: extra_data: has an odd", "#3")
+	expect(t, "lines that end in CR", one+"\r"+two[:20]+"\r"+three, "#1", "f:2: invalid JSON", "#3")
 	expect(t, "a null result", between(`{"result":null}`), "#1", "f:2: result: is null", "#3")
 	expect(t, "a log line", between("curl: (56) {reset}"), "#1", "f:2: a block must be a JSON object", "#3")
 	expect(t, "a stray brace", between(two+`,"transactions":[{"input":"x"}]}`), "#1", "f:2: invalid JSON", "#3")
@@ -186,6 +188,7 @@ func TestAFileOfAnotherKindIsNamed(t *testing.T) {
 		"<html>\n502 Bad Gateway":             "f: line 1: this is neither JSON nor CSV",
 		"PK\x03\x04\x00":                      "f: this is a zip archive or an Excel workbook",
 		"n\x00u\x00m\x00":                     "f: this is binary, or UTF-16 without",
+		strings.Repeat("x\n", 101) + columns:  "f: line 1: this is neither JSON nor CSV",
 		"\x1f\x8b\x08":                        "f: the gzip data is damaged",
 	} {
 		expect(t, text, text, want)
@@ -245,15 +248,26 @@ func TestAnEndlessRowIsRefusedAtTheLimit(t *testing.T) {
 	}
 }
 
-func TestAReaderStaysNearItsCallerAndStopsWhenClosed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) { // which fails if a goroutine is left
-		source := &endless{text: padded(100<<10) + "\n"}
-		r := lenient.NewReader(source, "f")
-		defer r.Close()
-		if synctest.Wait(); source.taken > 10<<20 {
-			t.Errorf("it read %d bytes ahead", source.taken)
+func TestAReaderStaysNearItsCaller(t *testing.T) {
+	source := &endless{text: padded(100<<10) + "\n"}
+	if _, err := lenient.NewReader(source, "f").Next(); err != nil || source.taken > 1<<20 {
+		t.Errorf("it read %d bytes ahead: %v", source.taken, err)
+	}
+}
+
+func TestARowCanBeParsedAfterLaterOnesAreCut(t *testing.T) {
+	note := strings.Repeat("x", 100<<10)
+	for _, text := range []string{
+		row(1) + "\n" + strings.Repeat(padded(len(note))+"\n", 9),
+		"note," + columns + "\"a\nb\",1,1,2,hi\n" + strings.Repeat(note+",7,1,2,no\n", 9),
+	} {
+		r := lenient.NewReader(strings.NewReader(text), "f")
+		first, _ := r.NextRow()
+		readAll(r)
+		if parsed := first.Parse(); parsed.Err != nil || describe(parsed.Block) != `#1 1/2 "hi"` {
+			t.Errorf("%.20q: got %+v", text, parsed)
 		}
-	})
+	}
 }
 
 // Each block has a note that is made of all that could mislead a search for the block's end.

@@ -36,19 +36,14 @@ type record struct {
 	line    int
 	element int // its place in a JSON array, from 1; otherwise 0
 	values  [numFields]value
-	spent   *chunk // as in unparsedRow
 
-	inputs []byte        // decoded, end to end
-	listed []listedInput // where each ends
-	length int           // of the list of transactions, hashes included
+	listed block.Block // holds only the inputs of the transactions
+	length int         // of the list of transactions, hashes included
 
 	refusal *RowError // the first reason why this is no block
 	gap     *RowError // the first part that was not understood
 	skipped skippedFields
 }
-
-// listedInput is the input of the transaction at a position in the list.
-type listedInput struct{ position, end int }
 
 const (
 	hashBytes   = 32
@@ -139,6 +134,9 @@ func (r *record) block() *block.Block {
 		GasUsed:  r.number(fieldGasUsed),
 		GasLimit: r.number(fieldGasLimit),
 		Hash:     r.hash(r.first(fieldHash, fieldBlockHash)),
+
+		Inputs:    r.listed.Inputs,
+		Positions: r.listed.Positions,
 	}
 	total := r.length
 	if r.has(fieldCount) {
@@ -147,9 +145,7 @@ func (r *record) block() *block.Block {
 	if r.refusal != nil {
 		return nil
 	}
-	if b.ExtraData, _ = r.payload(nil, fieldExtraData.String, r.values[fieldExtraData], rules.ScanExtraData); len(b.ExtraData) == 0 {
-		b.ExtraData = nil
-	}
+	b.ExtraData, _ = r.payload(fieldExtraData.String, r.values[fieldExtraData], rules.ScanExtraData)
 	for _, f := range []field{fieldData, fieldBlockNumber, fieldBlockID, fieldBlockHash, fieldIndex, fieldBlobGas} { // which may have gone unused
 		if r.has(f) {
 			r.skipValue([]byte(f.String()), hintOf([]byte(f.String())), r.values[f])
@@ -158,29 +154,18 @@ func (r *record) block() *block.Block {
 	if !r.counted() {
 		total, r.gap = r.skipped.transactions, cmp.Or(r.gap, r.skipped.doubt)
 	}
-	if len(r.listed) > 0 {
-		b.Inputs = make([][]byte, 0, len(r.listed))
-	}
-	start := 0
-	for _, listed := range r.listed {
-		var input []byte
-		if listed.end > start {
-			input, start = r.inputs[start:listed.end:listed.end], listed.end
-		}
-		b.AddInput(listed.position, input)
-	}
 	b.Unlisted = total - len(b.Inputs)
 	return b
 }
 
-// accept is the one gate to a verdict. It returns b if all of it was understood, or if the
+// check is the one gate to a verdict. It passes b if all of it was understood, or if the
 // rules find something in the part that was, since no shard can then make it ALLOW.
-func (r *record) accept(b *block.Block) (*block.Block, *RowError) {
+func (r *record) check(b *block.Block) *RowError {
 	if r.refusal != nil {
-		return nil, r.refusal
+		return r.refusal
 	}
 	if b.PayloadBytes() > block.MaxBytes {
-		return nil, &RowError{Cause: block.ErrTooLarge}
+		return &RowError{Cause: block.ErrTooLarge}
 	}
 	if b.Unlisted > 0 && !r.AllowUnchecked {
 		remedy := cmp.Or(r.skipped.inPlaceOfInput, "fetch full transactions or add their export with --transactions")
@@ -188,9 +173,9 @@ func (r *record) accept(b *block.Block) (*block.Block, *RowError) {
 			b.Number, b.Unlisted, len(b.Inputs)+b.Unlisted, remedy, ErrUnchecked))
 	}
 	if r.gap != nil && !breaksARule(b) {
-		return nil, r.gap
+		return r.gap
 	}
-	return b, nil
+	return nil
 }
 
 func breaksARule(b *block.Block) bool {
@@ -265,22 +250,22 @@ func (r *record) hash(f field) string {
 	return string(text)
 }
 
-// payload appends a decoded payload to dst. One that is not understood leaves a gap, and
+// payload decodes a payload. One that is not understood leaves a gap, and
 // is worth checking only if the rules find something in its text.
-func (r *record) payload(dst []byte, name func() string, v value, scan scanner) (_ []byte, worthChecking bool) {
-	decoded, err := dst, errNotPayload
+func (r *record) payload(name func() string, v value, scan scanner) (decoded []byte, worthChecking bool) {
+	err := errNotPayload
 	switch v.kind {
 	case kindNull:
 		err = errNoPayload
 	case kindText:
-		decoded, err = r.Payloads.decode(dst, v.text, scan)
+		decoded, err = r.Payloads.decode(v.text, scan)
 	case kindWord, kindNested:
 	}
 	if err != nil && r.gap == nil {
 		r.noteGap(v.line, name(), err)
 	}
-	if err != nil && !scan.finds(decoded[len(dst):]) {
-		return dst, false
+	if len(decoded) == 0 || err != nil && !scan.finds(decoded) {
+		return nil, err == nil
 	}
-	return decoded, true
+	return slices.Clip(decoded), true
 }
