@@ -2,18 +2,28 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/block/blockfile"
-	"github.com/taillight/taillight/internal/block/inorder"
 )
+
+// maxBytesInFlight bounds the memory of the rows that are being classified. A larger row goes alone.
+const maxBytesInFlight = 8 << 20
+
+// classifyJob is a row on its way to a worker, and to the printer.
+type classifyJob struct {
+	row  blockfile.Row
+	done chan *classifiedRow
+}
 
 // classifiedRow is a row with its result, or with the reason why it got no whole answer.
 type classifiedRow struct {
@@ -32,27 +42,63 @@ type classifiedRow struct {
 func classifyInOrder(ctx context.Context, target *classifier, std *streams, rows iter.Seq[blockfile.Row]) (*verdictCounts, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	queue := inorder.New[*classifiedRow](target.inFlight)
+	room := semaphore.NewWeighted(maxBytesInFlight)
+	inOrder, toWorkers := make(chan *classifyJob, target.inFlight), make(chan *classifyJob, target.inFlight)
+	for range target.inFlight {
+		go func() {
+			for job := range toWorkers {
+				job.done <- target.classify(ctx, job.row)
+			}
+		}()
+	}
 	go func() {
-		defer queue.Close()
+		defer close(inOrder)
+		defer close(toWorkers)
 		rows(func(row blockfile.Row) bool {
-			return queue.Go(ctx, row.Bytes, func() *classifiedRow { return target.classify(ctx, row) }) == nil
+			row.Bytes = min(row.Bytes, maxBytesInFlight)
+			if room.Acquire(ctx, int64(row.Bytes)) != nil {
+				return false
+			}
+			job := &classifyJob{row, make(chan *classifiedRow, 1)}
+			select {
+			case inOrder <- job:
+				toWorkers <- job
+				return true
+			case <-ctx.Done():
+				return false
+			}
 		})
 	}()
 
 	printer := &verdictPrinter{out: bufio.NewWriterSize(std.out, 64<<10), counts: verdictCounts{bad: inputErrors{out: std.err}}}
 	for {
-		// Flushing before each wait writes a file in large pieces, and gives a pipe each result at once.
-		row, err := queue.Next(ctx, printer.out.Flush)
-		if errors.Is(err, io.EOF) {
-			return &printer.counts, errors.Join(printer.out.Flush(), ctx.Err())
+		job, err := flushAndWait(ctx, printer.out, inOrder)
+		if job == nil {
+			return &printer.counts, cmp.Or(err, printer.out.Flush(), ctx.Err())
 		}
+		row, err := flushAndWait(ctx, printer.out, job.done)
 		if err == nil {
 			err = printer.print(row)
 		}
 		if err != nil {
 			return nil, err
 		}
+		room.Release(int64(job.row.Bytes))
+	}
+}
+
+// flushAndWait flushes only if it has to wait. So a file is written in large pieces, and a pipe gets each result at once.
+func flushAndWait[T any](ctx context.Context, out *bufio.Writer, from <-chan T) (received T, err error) {
+	if len(from) == 0 {
+		if err := out.Flush(); err != nil {
+			return received, err
+		}
+	}
+	select {
+	case received = <-from:
+		return received, nil
+	case <-ctx.Done():
+		return received, ctx.Err()
 	}
 }
 

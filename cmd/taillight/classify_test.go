@@ -25,7 +25,6 @@ import (
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/block/blockfile"
-	"github.com/taillight/taillight/internal/block/inorder"
 )
 
 // classified is what one run of classify printed.
@@ -185,7 +184,7 @@ func TestClassifyAnswersEachLineOfAPipeAndStopsOnInterrupt(t *testing.T) {
 
 func TestClassifyInOrderBoundsWhatWaitsAndStopsAtAFailure(t *testing.T) {
 	const failing = 500
-	for _, c := range []struct{ size, mostWaiting int }{{0, 16 + 2}, {inorder.MaxBytes / 4, 4 + 1}, {2 * inorder.MaxBytes, 1 + 1}} {
+	for _, c := range []struct{ size, mostWaiting int }{{0, 16 + 2}, {maxBytesInFlight / 4, 4 + 1}, {2 * maxBytesInFlight, 1 + 1}} {
 		synctest.Test(t, func(t *testing.T) {
 			var read atomic.Int64
 			rows := func(yield func(blockfile.Row) bool) {
