@@ -32,7 +32,7 @@ func (b *braces) follow(text []byte) (n int, closed bool, err error) {
 			n += len(piece)
 			if b.pass(piece); b.depth == 0 {
 				return n, true, nil
-			} else if b.depth > MaxDepth {
+			} else if b.depth > maxDepth {
 				return n, false, errTooDeep
 			}
 		}

@@ -39,22 +39,22 @@ func newCSVRows(table *textfile.Table, want layout) (rowSource, error) {
 	return rows, nil
 }
 
-func (c *csvRows) next() (unparsedRow, error) {
+func (c *csvRows) next() (rawRow, error) {
 	row, err := c.table.Next()
-	if bad, ok := errors.AsType[*textfile.LineError](err); ok {
-		cause := bad.Cause
-		if errors.Is(cause, textfile.ErrTooLong) {
-			cause = block.ErrTooLarge
-		}
-		return unparsedRow{line: row.Line, parse: func(p *parser) { p.record.refuse(row.Line, "", cause) }}, nil
+	if errors.Is(err, textfile.ErrTooLong) {
+		return rawRow{line: row.Line, fault: block.ErrTooLarge}, nil
 	}
-	return unparsedRow{line: row.Line, parse: func(p *parser) { c.parse(p, row.Cells) }}, err
+	if bad, ok := errors.AsType[*textfile.LineError](err); ok {
+		return rawRow{line: row.Line, fault: bad.Cause}, nil
+	}
+	return rawRow{line: row.Line, cells: row.Cells, columns: c.columns}, err
 }
 
-func (c *csvRows) parse(p *parser, cells [][]byte) {
+// tableRow fills the record from its cells.
+func (p *parser) tableRow() {
 	r := &p.record
-	for i, column := range c.columns {
-		v := value{kind: kindText, text: cells[i], line: r.line}
+	for i, column := range r.columns {
+		v := value{kind: kindText, text: r.cells[i]}
 		switch f := column.field; {
 		case f == fieldCount:
 			r.set(f, v) // even if it is empty: a count that was lost is not zero
@@ -90,13 +90,13 @@ func (p *parser) transactionsCell(v value) {
 	if !bytes.ContainsAny(cell, `{"`) {
 		cell = []byte(hashesAsJSON.Replace(string(cell)))
 	}
-	p.begin(cell, v.line)
+	p.tokens = tokens{text: cell}
 	gap := p.record.gap
 	if p.transactions(); errors.Is(p.err, block.ErrTooMany) {
-		p.record.refuse(v.line, fieldTransactions.String(), p.err)
+		p.record.refuse(0, fieldTransactions.String(), p.err)
 	} else if !p.atEnd() {
 		p.record.gap = gap // broken syntax explains any later one
-		p.record.noteGap(v.line, fieldTransactions.String(), errNoList)
+		p.record.noteGap(0, fieldTransactions.String(), errNoList)
 	}
 }
 

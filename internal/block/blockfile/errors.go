@@ -21,6 +21,8 @@ type RowError struct {
 	Element int    // of a JSON array, which may be all on one line; counted from 1, or 0
 	Field   string // such as "transactions[3].input"; empty if the row as a whole is bad
 	Cause   error
+
+	at int // the offset in the row's JSON, from which Line is worked out
 }
 
 // Error reads "file:line: field: cause", less the parts that are not known.

@@ -34,16 +34,9 @@ type jsonRows struct {
 	lost        bool // no later row can be found
 }
 
-// jsonRow is the place of one row. If its end is in doubt, it has a fault.
-type jsonRow struct {
-	line, element int
-	fault         error
-	lost          string // what else goes unread for that
-}
-
-func (j *jsonRows) next() (unparsedRow, error) {
+func (j *jsonRows) next() (rawRow, error) {
 	if j.lost {
-		return unparsedRow{}, io.EOF
+		return rawRow{}, io.EOF
 	}
 	for j.inBrokenRow {
 		if b, ok := j.skip(""); ok && b != '{' {
@@ -57,11 +50,11 @@ func (j *jsonRows) next() (unparsedRow, error) {
 		switch inArray := j.arrayLine > 0; {
 		case inArray && !ok && errors.Is(j.text.Err(), io.EOF),
 			inArray && b == '[' && j.text.Line() > j.arrayLine: // a batch a line, and the last was cut short
-			row := jsonRow{line: j.arrayLine, fault: errOpenArray}
+			row := rawRow{line: j.arrayLine, fault: errOpenArray}
 			j.arrayLine = 0
-			return unparsedRow{line: row.line, parse: row.parse}, nil
+			return row, nil
 		case !ok:
-			return unparsedRow{}, j.text.Err()
+			return rawRow{}, j.text.Err()
 		case !inArray && b == '[':
 			j.arrayLine, j.elements = j.text.Line(), 0
 		case inArray && b == ']':
@@ -73,38 +66,38 @@ func (j *jsonRows) next() (unparsedRow, error) {
 	}
 }
 
-func (j *jsonRows) cutRow(first byte) (unparsedRow, error) {
-	row := jsonRow{line: j.text.Line(), fault: errNotObject}
+func (j *jsonRows) cutRow(first byte) (rawRow, error) {
+	row := rawRow{line: j.text.Line(), fault: errNotObject}
 	if j.arrayLine > 0 {
 		j.elements++
 		row.element = j.elements
 	}
 	if first == 'n' && j.arrayLine > 0 {
 		j.skip("nul")
-		return unparsedRow{line: row.line, parse: row.parse}, nil
+		return row, nil
 	}
 	size := 0
 	if first == '{' {
 		size, row.fault = j.measureObject()
 	}
 	if err := j.text.Err(); row.fault != nil && size == len(j.text.Ahead()) && err != nil && !errors.Is(err, io.EOF) {
-		return unparsedRow{}, err
+		return rawRow{}, err
 	}
 	if row.fault == nil {
 		row.fault = j.checkEnd(size)
 	}
-	text := j.text.Ahead()[:size]
+	row.json = bytes.TrimRight(j.text.Ahead()[:size], jsonSpace)
 	if row.fault == nil || errors.Is(row.fault, errAfterRow) {
 		j.text.Take(size)
 	}
 	if row.fault != nil {
-		text = j.giveUp(&row, text)
+		j.giveUp(&row)
 	}
-	return unparsedRow{line: row.line, json: text, parse: row.parse}, nil
+	return row, nil
 }
 
 // measureObject returns the size of the object that comes next. With an error, that is as far
-// as it was followed, or only the start of one that is too large.
+// as it was followed.
 func (j *jsonRows) measureObject() (size int, err error) {
 	var braces braces
 	for size <= block.MaxBytes {
@@ -117,7 +110,7 @@ func (j *jsonRows) measureObject() (size int, err error) {
 			return size, err
 		}
 	}
-	return 4096, block.ErrTooLarge
+	return size, block.ErrTooLarge
 }
 
 // has waits for the byte that is so far ahead, and reports whether there is one.
@@ -138,12 +131,14 @@ func (j *jsonRows) checkEnd(size int) error {
 }
 
 // giveUp decides where to go on after a row whose end is in doubt: at the next line or, after
-// a pretty-printed row, at the next line that begins with a brace. It returns the row's own text.
-func (j *jsonRows) giveUp(row *jsonRow, text []byte) []byte {
-	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
+// a pretty-printed row, at the next line that begins with a brace.
+func (j *jsonRows) giveUp(row *rawRow) {
+	firstLine, _, _ := bytes.Cut(row.json, []byte("\n"))
 	pretty := string(bytes.TrimSpace(firstLine)) == "{"
-	if !pretty && !errors.Is(row.fault, errAfterRow) {
-		text = firstLine // the lines after it may be good rows
+	if errors.Is(row.fault, block.ErrTooLarge) {
+		row.json = nil
+	} else if !pretty && !errors.Is(row.fault, errAfterRow) {
+		row.json = firstLine // the lines after it may be good rows
 	}
 	j.text.SkipLine()
 	j.inBrokenRow = pretty
@@ -155,21 +150,19 @@ func (j *jsonRows) giveUp(row *jsonRow, text []byte) []byte {
 		row.lost = "line"
 	}
 	j.arrayLine = 0
-	return text
 }
 
-// parse fills the parser's record. The parser can say better than the cutting where the syntax breaks.
-func (row jsonRow) parse(p *parser) {
+// jsonRow fills the record from its JSON. The parser can say better than the cutting where the syntax breaks.
+func (p *parser) jsonRow() {
 	r := &p.record
-	if p.begin(bytes.TrimRight(p.text, jsonSpace), row.line); len(p.text) > 0 && !errors.Is(row.fault, block.ErrTooLarge) {
+	if len(r.json) > 0 {
 		p.row()
 	}
-	r.element = row.element
-	if cause := cmp.Or(p.err, row.fault); cause != nil {
-		if row.lost != "" {
-			cause = fmt.Errorf("%w; the rest of the %s is not read", cause, row.lost)
+	if cause := cmp.Or(p.err, r.fault); cause != nil {
+		if r.lost != "" {
+			cause = fmt.Errorf("%w; the rest of the %s is not read", cause, r.lost)
 		}
-		r.refusal = &RowError{Line: p.line(), Field: p.current.String(), Cause: cause}
+		r.refusal = &RowError{at: p.pos, Field: p.current.String(), Cause: cause}
 	}
 }
 

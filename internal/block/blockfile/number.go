@@ -8,9 +8,6 @@ import (
 	"github.com/taillight/taillight/internal/number"
 )
 
-// maxNumberText is far beyond a hex number padded to 256 bits.
-const maxNumberText = 256
-
 // parseNumber reads an unsigned integer in hex or decimal, exactly or not at all.
 func parseNumber(text []byte) (n uint64, err error) {
 	text = unwrap(text)
@@ -18,7 +15,7 @@ func parseNumber(text []byte) (n uint64, err error) {
 	switch {
 	case len(text) == 0:
 		return 0, errors.New("is empty")
-	case len(text) > maxNumberText:
+	case len(text) > number.Longest:
 		return 0, errors.New("is too long for a number")
 	case !inHex:
 		if n, err = strconv.ParseUint(string(text), 10, 64); err != nil { // digits alone need no grammar

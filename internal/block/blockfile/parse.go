@@ -46,8 +46,7 @@ func (o Options) parse(data []byte, maxBytes int) (*block.Block, error) {
 	if len(data) > maxBytes {
 		return nil, &RowError{Cause: block.ErrTooLarge}
 	}
-	p := &parser{record: record{Options: o}}
-	p.begin(bytes.TrimPrefix(data, []byte(byteOrderMark)), 0)
+	p := &parser{tokens: tokens{text: bytes.TrimPrefix(data, []byte(byteOrderMark))}, record: record{Options: o}}
 	p.only()
 	b := p.record.block()
 	if bad := p.record.check(b); bad != nil {
@@ -82,7 +81,7 @@ func (p *parser) row() {
 	r := &p.record
 	if p.peek() != '{' {
 		p.skip(nil)
-		r.refuse(r.line, "", errNotObject)
+		r.refuse(0, "", errNotObject)
 		return
 	}
 	if p.object(true); r.refusal == nil && (r.skipped.blockInside == nil || r.has(fieldGasUsed) || r.has(fieldExtraData)) {
@@ -105,7 +104,7 @@ func (p *parser) object(outermost bool) {
 			p.current = f
 			p.transactions()
 		case f == fieldCount && p.peek() == 'n': // a count that was lost is not zero
-			p.record.skipped.doubt = &RowError{Line: p.line(), Field: f.String(), Cause: errMissing}
+			p.record.skipped.doubt = &RowError{at: p.pos, Field: f.String(), Cause: errMissing}
 			p.scalar()
 		case f == fieldBeacon || f == fieldProtobuf:
 			p.record.values[f].kind = kindNested
@@ -124,7 +123,7 @@ func (p *parser) object(outermost bool) {
 
 // keep takes the value of a field that the record holds.
 func (p *parser) keep(f field) value {
-	v := value{kind: kindNested, line: p.line()}
+	v := value{kind: kindNested, at: p.pos}
 	switch first := p.peek(); {
 	case first == '{' && !f.isPayload() && f != fieldTransactions:
 		// A BigNumber of ethers 5 is {"type": "BigNumber", "hex": …} or {"_hex": …}.
@@ -138,7 +137,7 @@ func (p *parser) keep(f field) value {
 		}
 	case first == '{' || first == '[':
 		if f == fieldExtraData {
-			p.record.noteGap(p.line(), f.String(), errNotPayload)
+			p.record.noteGap(p.pos, f.String(), errNotPayload)
 		}
 		p.skip([]byte(f.String()))
 	default:
@@ -153,7 +152,7 @@ func (p *parser) result() {
 		return
 	}
 	// Held back, as some nodes send a null result beside the error that explains it.
-	p.badResult = &RowError{Line: p.line(), Field: fieldResult.String(), Cause: errors.New("is null: the node has no such block")}
+	p.badResult = &RowError{at: p.pos, Field: fieldResult.String(), Cause: errors.New("is null: the node has no such block")}
 	if p.keep(fieldResult).kind != kindNull {
 		p.badResult.Cause = errors.New("is not a block object")
 	}
@@ -161,7 +160,7 @@ func (p *parser) result() {
 
 // rpcError takes the error member of a JSON-RPC reply.
 func (p *parser) rpcError() {
-	line := p.line()
+	at := p.pos
 	var message value
 	if p.peek() != '{' {
 		if message = p.keep(fieldError); message.kind == kindNull {
@@ -176,7 +175,7 @@ func (p *parser) rpcError() {
 			}
 		}
 	}
-	p.record.refuse(line, "", fmt.Errorf("the node sent a JSON-RPC error instead of a block: %q", safe(message.text)))
+	p.record.refuse(at, "", fmt.Errorf("the node sent a JSON-RPC error instead of a block: %q", safe(message.text)))
 }
 
 // transactions takes a count, or a list of transaction objects, hashes, or both.
@@ -186,14 +185,14 @@ func (p *parser) transactions() {
 		r.setCount(p.keep(fieldTransactions))
 		return
 	}
-	r.set(fieldTransactions, value{kind: kindNested, line: p.line()})
+	r.set(fieldTransactions, value{kind: kindNested, at: p.pos})
 	for range p.elements {
 		if r.length == block.MaxTransactions {
 			p.fail(block.ErrTooMany)
 		} else if p.peek() == '{' {
 			p.transaction()
 		} else if v, cause := p.transactionHash(); cause != nil && r.gap == nil {
-			r.noteGap(v.line, p.position(), cause)
+			r.noteGap(v.at, p.position(), cause)
 		}
 		r.length++
 	}
@@ -206,12 +205,12 @@ func (p *parser) inputName() string { return p.position() + ".input" }
 // transactionHash takes a hash. A raw transaction or a payload must not pass for one.
 func (p *parser) transactionHash() (value, error) {
 	v := p.keep(fieldHash)
-	decoded, err := p.record.Payloads.appendBinary(p.record.skipped.room[:0], v.text)
+	decoded, err := p.record.Payloads.appendBinary(p.record.skipped.room[:0], unwrap(v.text))
 	digits, _ := cutHexPrefix(v.text)
 	switch {
 	case v.kind == kindText && len(decoded) > hashBytes:
 		return v, errRaw
-	case v.kind != kindText || err != nil && (len(digits) > 2*hashBytes || !isHex(digits)) || p.record.holdsSecret(v.text):
+	case v.kind != kindText || err != nil && (len(digits) > 2*hashBytes || !isHex(digits)) || p.record.holdsSecret(unwrap(v.text)):
 		return v, errNotListed
 	}
 	return v, nil
@@ -227,9 +226,9 @@ func (p *parser) transaction() {
 			p.skip(name)
 			continue
 		}
-		v := value{kind: kindNested, line: p.line()}
+		v := value{kind: kindNested, at: p.pos}
 		if p.atNested() {
-			r.noteGap(p.line(), p.inputName(), errNotPayload)
+			r.noteGap(p.pos, p.inputName(), errNotPayload)
 			p.skip(nil)
 		} else if v = p.scalar(); v.kind == kindNull {
 			continue
@@ -237,7 +236,7 @@ func (p *parser) transaction() {
 		input, worthChecking := r.payload(p.inputName, v, rules.ScanInput)
 		switch {
 		case listed && !bytes.Equal(input, r.listed.Inputs[len(r.listed.Inputs)-1]):
-			r.noteGap(v.line, p.inputName(), errTwice)
+			r.noteGap(v.at, p.inputName(), errTwice)
 		case !listed && worthChecking:
 			r.listed.AddInput(r.length, input)
 			listed = true

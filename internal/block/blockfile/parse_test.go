@@ -191,10 +191,10 @@ func TestLimits(t *testing.T) {
 	nested := func(depth int) string {
 		return `{` + header + `,"x":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}`
 	}
-	if _, err := strict.Parse([]byte(nested(blockfile.MaxDepth))); err != nil {
+	if _, err := strict.Parse([]byte(nested(64))); err != nil {
 		t.Errorf("at the nesting limit: %v", err)
 	}
-	if got := parse(nested(blockfile.MaxDepth + 1)); !strings.Contains(got, "nested more than 64 levels") {
+	if got := parse(nested(65)); !strings.Contains(got, "nested more than 64 levels") {
 		t.Errorf("past the nesting limit: %s", got)
 	}
 	if _, err := strict.Parse([]byte(padded(block.MaxBytes))); err != nil {

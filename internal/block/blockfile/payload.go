@@ -39,7 +39,7 @@ func (scan scanner) finds(payload []byte) bool { return len(payload) > 0 && len(
 // decode returns the bytes that a payload's text stands for, in memory of their own. With
 // an error it returns all that could be read, which is mostly the text as it is.
 func (e Encoding) decode(text []byte, scan scanner) ([]byte, error) {
-	decoded, err := e.appendBinary(nil, text)
+	decoded, err := e.appendBinary(nil, unwrap(text))
 	isText := e == Text && errors.Is(err, ErrNotHex)
 	if err != nil {
 		if decoded = bytes.Clone(text); !isText {
@@ -58,9 +58,8 @@ func (e Encoding) decode(text []byte, scan scanner) ([]byte, error) {
 	return decoded, nil
 }
 
-// appendBinary decodes hex, Python's bytes and, if e says so, base64.
+// appendBinary decodes hex, Python's bytes and, if e says so, base64. The text must be unwrapped.
 func (e Encoding) appendBinary(dst, text []byte) ([]byte, error) {
-	text = unwrap(text)
 	if digits, ok := cutHexPrefix(text); ok {
 		decoded, err := appendHex(dst, digits)
 		if err == nil || e != Base64 || isHex(digits) { // base64 can begin with 0x too

@@ -7,7 +7,6 @@ package blockfile
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,17 +17,23 @@ import (
 	"github.com/taillight/taillight/internal/block"
 )
 
-// rowSource is a format. It only cuts the text into rows, which is quick. A row that cannot be
-// read is parsed into a record with a refusal; an error ends the file.
+// rowSource is a format. It only cuts the text into rows, which is quick. A row that
+// cannot be read has a fault; an error ends the file.
 type rowSource interface {
-	next() (unparsedRow, error)
+	next() (rawRow, error)
 }
 
-// unparsedRow is valid until the next is cut, unless it is JSON and that has been copied.
-type unparsedRow struct {
-	line  int
-	json  []byte        // the parser's text; nil in a table
-	parse func(*parser) // fills the parser's record
+// rawRow is a row as it was cut. It points into the file's text, and so is valid until the next is cut.
+type rawRow struct {
+	line    int
+	element int // its place in a JSON array, from 1; otherwise 0
+
+	json    []byte
+	cells   [][]byte // of a table, under these columns
+	columns []csvColumn
+
+	fault error
+	lost  string // what else goes unread for that fault
 }
 
 // Reader streams blocks from JSON in any container, or from CSV.
@@ -117,7 +122,7 @@ const maxCopied = 4 << 20
 // copies has buffers for rows of each power of two. New ones would cost classify a tenth more time.
 var copies [bits.UintSize]sync.Pool
 
-func (r *Reader) parseLater(row unparsedRow) func() Parsed {
+func (r *Reader) parseLater(row rawRow) func() Parsed {
 	pool := &copies[bits.Len(uint(len(row.json)))]
 	room, found := pool.Get().(*bytes.Buffer)
 	if !found {
@@ -132,7 +137,7 @@ func (r *Reader) parseLater(row unparsedRow) func() Parsed {
 	}
 }
 
-func (r *Reader) cut() (row unparsedRow, err error) {
+func (r *Reader) cut() (row rawRow, err error) {
 	if r.ended != nil {
 		return row, r.ended
 	}
@@ -154,9 +159,13 @@ func (r *Reader) end(err error) error {
 	return r.ended
 }
 
-func (r *Reader) parse(row unparsedRow) *record {
-	p := &parser{tokens: tokens{text: row.json}, record: record{Options: r.options, line: row.line}}
-	row.parse(p)
+func (r *Reader) parse(row rawRow) *record {
+	p := &parser{tokens: tokens{text: row.json}, record: record{Options: r.options, rawRow: row}}
+	if row.cells != nil {
+		p.tableRow()
+	} else {
+		p.jsonRow()
+	}
 	return &p.record
 }
 
@@ -170,6 +179,7 @@ func (r *Reader) result(fields *record, b *block.Block) Parsed {
 
 // locate says where in the file a row's error is.
 func (r *Reader) locate(bad *RowError, row *record) *RowError {
-	bad.File, bad.Line, bad.Element = r.name, cmp.Or(bad.Line, row.line), row.element
+	breaks := bytes.Count(row.json[:min(bad.at, len(row.json))], []byte("\n"))
+	bad.File, bad.Line, bad.Element = r.name, row.line+breaks, row.element
 	return bad
 }

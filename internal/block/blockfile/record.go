@@ -25,7 +25,7 @@ const (
 // value is one field as the source wrote it.
 type value struct {
 	text []byte
-	line int
+	at   int // its offset in the row's JSON
 	kind kind
 }
 
@@ -33,9 +33,8 @@ type value struct {
 // it, so they cannot differ in what they accept.
 type record struct {
 	Options
-	line    int
-	element int // its place in a JSON array, from 1; otherwise 0
-	values  [numFields]value
+	rawRow
+	values [numFields]value
 
 	listed block.Block // holds only the inputs of the transactions
 	length int         // of the list of transactions, hashes included
@@ -62,16 +61,16 @@ var (
 )
 
 // refuse notes why the row can get no verdict.
-func (r *record) refuse(line int, field string, cause error) {
+func (r *record) refuse(at int, field string, cause error) {
 	if r.refusal == nil {
-		r.refusal = &RowError{Line: line, Field: field, Cause: cause}
+		r.refusal = &RowError{at: at, Field: field, Cause: cause}
 	}
 }
 
 // noteGap notes why the row can get no ALLOW.
-func (r *record) noteGap(line int, field string, cause error) {
+func (r *record) noteGap(at int, field string, cause error) {
 	if r.gap == nil {
-		r.gap = &RowError{Line: line, Field: field, Cause: cause}
+		r.gap = &RowError{at: at, Field: field, Cause: cause}
 	}
 }
 
@@ -98,7 +97,7 @@ func (r *record) set(f field, v value) {
 	case old.kind == kindNull:
 		r.values[f] = v
 	case !same(f, old, v):
-		r.refuse(v.line, f.String(), errTwice)
+		r.refuse(v.at, f.String(), errTwice)
 	}
 }
 
@@ -107,7 +106,7 @@ func (r *record) setCount(v value) {
 	if _, err := parseNumber(v.text); err == nil {
 		r.set(fieldCount, v)
 	} else if v.kind != kindNull {
-		r.noteGap(v.line, fieldTransactions.String(), errNoList)
+		r.noteGap(v.at, fieldTransactions.String(), errNoList)
 	}
 }
 
@@ -127,7 +126,7 @@ func same(f field, a, b value) bool {
 // shares no memory with the source.
 func (r *record) block() *block.Block {
 	if cause := r.notABlock(); cause != nil {
-		r.refuse(r.line, "", cause)
+		r.refuse(0, "", cause)
 	}
 	b := &block.Block{
 		Number:   r.number(r.first(fieldNumber, fieldBlockNumber, fieldBlockID)),
@@ -206,13 +205,13 @@ func (r *record) notABlock() error {
 func (r *record) number(f field) uint64 {
 	switch v := r.values[f]; v.kind {
 	case kindNull:
-		r.refuse(r.line, f.String(), errMissing)
+		r.refuse(0, f.String(), errMissing)
 	case kindNested:
-		r.refuse(v.line, f.String(), errors.New("must be a number, not an object or array"))
+		r.refuse(v.at, f.String(), errors.New("must be a number, not an object or array"))
 	case kindText, kindWord:
 		n, err := parseNumber(v.text)
 		if err != nil {
-			r.refuse(v.line, f.String(), err)
+			r.refuse(v.at, f.String(), err)
 		}
 		return n
 	}
@@ -223,7 +222,7 @@ func (r *record) number(f field) uint64 {
 func (r *record) count(f field) int {
 	n := r.number(f)
 	if n > block.MaxTransactions || n == block.MaxTransactions && f == fieldIndex {
-		r.refuse(r.values[f].line, f.String(), block.ErrTooMany)
+		r.refuse(r.values[f].at, f.String(), block.ErrTooMany)
 		return 0
 	}
 	return int(n)
@@ -240,11 +239,11 @@ func (r *record) hash(f field) string {
 	}
 	// Any label will do, as in made-up test data, if reading it again would not change it.
 	if v.kind == kindNested || len(text) > maxHashText || !utf8.Valid(text) || len(unwrap(text)) != len(text) || isPythonBytes(text) {
-		r.noteGap(v.line, f.String(), errors.New("is not a hash"))
+		r.noteGap(v.at, f.String(), errors.New("is not a hash"))
 		return ""
 	}
 	if r.holdsSecret(text) {
-		r.noteGap(v.line, f.String(), errors.New("is not a hash: it holds a secret"))
+		r.noteGap(v.at, f.String(), errors.New("is not a hash: it holds a secret"))
 		return ""
 	}
 	return string(text)
@@ -262,7 +261,7 @@ func (r *record) payload(name func() string, v value, scan scanner) (decoded []b
 	case kindWord, kindNested:
 	}
 	if err != nil && r.gap == nil {
-		r.noteGap(v.line, name(), err)
+		r.noteGap(v.at, name(), err)
 	}
 	if len(decoded) == 0 || err != nil && !scan.finds(decoded) {
 		return nil, err == nil

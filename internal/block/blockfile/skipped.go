@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,7 +69,7 @@ func (r *record) skipValue(name []byte, suggests hint, v value) {
 		return
 	}
 	if r.gap == nil && r.holdsSecret(text) {
-		r.noteGap(v.line, printable(name), errSkippedSecret)
+		r.noteGap(v.at, printable(name), errSkippedSecret)
 	}
 	if r.counted() || suggests == hintLongHex {
 		return
@@ -83,7 +82,7 @@ func (r *record) skipValue(name []byte, suggests hint, v value) {
 		r.skipped.transactions = max(r.skipped.transactions, int(n))
 	}
 	if r.skipped.doubt == nil && looksLikePayload(text, suggests) {
-		r.skipped.doubt = &RowError{Line: v.line, Field: printable(name), Cause: errSkippedPayload}
+		r.skipped.doubt = &RowError{at: v.at, Field: printable(name), Cause: errSkippedPayload}
 	}
 }
 
@@ -158,15 +157,15 @@ func (p *parser) noteBlockInside() {
 
 // noteNoInput names the fields that may hold the payloads of a transaction that has no input.
 func (p *parser) noteNoInput(transaction []byte) {
-	var fields map[string]json.RawMessage
-	_ = json.Unmarshal(transaction, &fields) // broken syntax has its own error
 	var names []string
-	for name, text := range fields {
-		if hintOf([]byte(name)) == hintPayload || len(text) > len("[]") && (text[0] == '[' || text[0] == '{') {
-			names = append(names, printable([]byte(name)))
+	again := tokens{text: transaction}
+	for name := range again.members {
+		nested := again.atNested()
+		if text := again.decode(); hintOf(name) == hintPayload || nested && len(text) > len("[]") {
+			names = append(names, printable(name))
 		}
 	}
-	if slices.Sort(names); len(names) > 0 {
+	if len(names) > 0 {
 		p.record.skipped.inPlaceOfInput = fmt.Sprintf("%s has %.200s, but only input or data is read: put its payload there",
 			p.position(), strings.Join(names, ", "))
 	}
@@ -222,6 +221,6 @@ func (p *parser) skipBelow(suggests hint) {
 		r.skipValue(p.name, suggests, p.scalar())
 	}
 	if len(asBytes) > 0 {
-		r.skipValue(p.name, suggests, value{kind: kindText, text: hex.AppendEncode([]byte("0x"), asBytes), line: p.line()})
+		r.skipValue(p.name, suggests, value{kind: kindText, text: hex.AppendEncode([]byte("0x"), asBytes), at: p.pos})
 	}
 }

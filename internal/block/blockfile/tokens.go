@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxDepth bounds the nesting of a block's JSON. Real blocks reach 7.
-	MaxDepth = 64
+	// maxDepth bounds the nesting of a block's JSON. Real blocks reach 7.
+	maxDepth = 64
 	// maxMembers bounds the keys of one object, all of which are kept to find duplicates.
 	maxMembers = 100_000
 	// Up to fewMembers keys are compared one by one. More are sorted.
@@ -23,7 +23,7 @@ const (
 
 var (
 	errCutShort     = errors.New("invalid JSON: the text is cut short")
-	errTooDeep      = fmt.Errorf("the JSON is nested more than %d levels deep", MaxDepth)
+	errTooDeep      = fmt.Errorf("the JSON is nested more than %d levels deep", maxDepth)
 	errTooManyNames = fmt.Errorf("a JSON object has more than %d keys", maxMembers)
 
 	// Fields that are skipped may be in any character set.
@@ -42,27 +42,8 @@ type tokens struct {
 	names [][]byte // the keys of the objects that are open
 	err   error
 
-	lines   int // the line that has been reached; 0 if the text is not from a file
-	counted int // how much of the text that covers
-
 	decoder jsontext.Decoder
 	source  bytes.Buffer // which the decoder reads in place
-}
-
-// begin starts on a text whose first line has this number.
-func (t *tokens) begin(text []byte, line int) {
-	t.text, t.pos, t.path, t.lines, t.counted, t.err = text, 0, t.path[:0], line, 0, nil
-	if line == 0 || bytes.IndexByte(text, '\n') < 0 {
-		t.counted = len(text)
-	}
-}
-
-// line returns the line of the last token, or of the error.
-func (t *tokens) line() int {
-	if t.pos > t.counted {
-		t.lines, t.counted = t.lines+bytes.Count(t.text[t.counted:t.pos], []byte("\n")), t.pos
-	}
-	return t.lines
 }
 
 func (t *tokens) fail(err error) {
@@ -112,7 +93,7 @@ func (t *tokens) elements(yield func() bool) { t.list(']', "',' or ']'", yield) 
 // list takes an opening mark, items with commas between them, and the closing mark.
 func (t *tokens) list(closing byte, wanted string, item func() bool) {
 	t.pos++
-	if t.path = append(t.path, nil); len(t.path) > MaxDepth {
+	if t.path = append(t.path, nil); len(t.path) > maxDepth {
 		t.fail(errTooDeep)
 	}
 	for open := !t.takes(closing); open && t.err == nil && item(); {
@@ -120,7 +101,6 @@ func (t *tokens) list(closing byte, wanted string, item func() bool) {
 			t.unexpected(wanted)
 		}
 	}
-	t.path[len(t.path)-1] = nil
 	t.path = t.path[:len(t.path)-1]
 }
 
@@ -156,7 +136,6 @@ func (t *tokens) members(yield func(name []byte) bool) {
 			}
 		}
 	}
-	clear(t.names[first:])
 	t.names = t.names[:first]
 }
 
@@ -168,20 +147,20 @@ func (t *tokens) scalar() value {
 		rest := t.text[t.pos:]
 		if n := plainLength(rest); n < len(rest) && rest[n] == '"' {
 			t.pos += n + 1
-			return value{kind: kindText, text: rest[:n:n], line: t.line()}
+			return value{kind: kindText, text: rest[:n:n], at: t.pos}
 		}
 		t.pos--
 	}
 	switch text := t.decode(); {
 	case len(text) == 0 || text[0] == 'n':
-		return value{line: t.line()}
+		return value{at: t.pos}
 	case text[0] != '"':
-		return value{kind: kindWord, text: text, line: t.line()}
+		return value{kind: kindWord, text: text, at: t.pos}
 	case bytes.IndexByte(text, '\\') < 0:
-		return value{kind: kindText, text: text[1 : len(text)-1], line: t.line()}
+		return value{kind: kindText, text: text[1 : len(text)-1], at: t.pos}
 	default:
 		unquoted, _ := jsontext.AppendUnquote(nil, text) // fails only on bytes that are not UTF-8, which it replaces
-		return value{kind: kindText, text: unquoted, line: t.line()}
+		return value{kind: kindText, text: unquoted, at: t.pos}
 	}
 }
 
