@@ -80,7 +80,7 @@ func (t *Table) Next() (Row, error) {
 			return row, t.refuse(err)
 		case err != nil:
 			return row, err
-		case row.Line < t.HeaderLine && t.figures(line) >= 3 && bytes.Count(line, []byte{t.Separator})+1 >= len(t.Names):
+		case row.Line < t.HeaderLine && t.looksLikeRow(line):
 			return row, t.refuse(fmt.Errorf("this row stands above the header on line %d", t.HeaderLine))
 		case row.Line <= t.HeaderLine || isBlank(line):
 			lines.Take()
@@ -123,6 +123,11 @@ func (t *Table) Next() (Row, error) {
 func (t *Table) refuse(cause error) error {
 	defer t.Text.SkipLine()
 	return &LineError{Line: t.Text.Line(), Cause: cause}
+}
+
+// looksLikeRow tells a row from a title.
+func (t *Table) looksLikeRow(line []byte) bool {
+	return bytes.Count(line, []byte{t.Separator})+1 >= len(t.Names) && t.figures(line) >= min(3, len(t.Names))
 }
 
 // figures counts the cells of a line that begin with a digit.

@@ -67,6 +67,7 @@ func TestJoin(t *testing.T) {
 		{"another chain", "block_hash," + head + "0xcc,1,0,x\n0xbb,2,0,z\n", []string{
 			second, "b:2: transactions: block 1 gets no verdict, because t:2 has its number but another block_hash",
 		}},
+		{"two columns, sorted with their header", "1,0x78\nblock_number,input\n2,z\n", []string{second, "t:1: this row stands above", "b:2:"}},
 		{"a huge index", head + "2,0,z\n1,99999999,x\n", []string{second, "t:3: transaction_index: the block has more than the limit", "b:2:"}},
 		{"blocks in CSV", blocks, []string{"t: this file holds blocks"}},
 		{"blocks in JSON", row(1), []string{"t: this file holds blocks"}},
