@@ -86,6 +86,7 @@ func TestAllowMeansUnderstoodAndChecked(t *testing.T) {
 		{"a secret in a nameless column", strict, column("", key), "column 1: is a field that"},
 		{"a secret in a Buffer", strict, with(`"x":{"type":"Buffer","y":[98,111,98,64,101,120,46,99,111,109]}`), "x: is a field that"},
 		{"a secret in a Uint8Array", strict, with(`"x":{"0":98,"1":111,"2":98,"3":64,"4":101,"5":120,"6":46,"7":105,"8":111}`), "x: is a field that"},
+		{"a secret for a key in a map", strict, with(`"transactions":[],"owners":{"bob@example.com":1}`), "owners: is a field that"},
 		{"the logs beside full transactions", strict, with(`"logs":[{"data":"` + long + `"}],"transactions":[{"input":"0x"}]`), "ALLOW"},
 		{"a secret beside an input", strict, with(`"transactions":[{"input":"0x","blobs":["` + key + `"]}]`), "blobs: is a field that"},
 		{"a secret for a hash", unchecked, with(`"hash":"` + key + `"`), "hash: is not a hash"},

@@ -199,6 +199,9 @@ func (p *parser) skipBelow(suggests hint) {
 			if !r.has(fieldGasUsed) && !r.counted() && r.skipped.blockInside == nil && fieldNamed(name) == fieldGasUsed {
 				p.noteBlockInside()
 			}
+			if r.gap == nil && rules.HoldsSecret(name) { // the keys of a map are data too
+				r.noteGap(p.pos, printable(p.name), errSkippedSecret)
+			}
 			if numbered, inner := isDecimal(name), p.hintOf(name); numbered && p.atNumber() {
 				takeByte()
 			} else {
