@@ -62,15 +62,10 @@ func (r *reporter) moves(i int) (moves []move) {
 	if before == nil {
 		return nil
 	}
-	fields := []string{"slow_share", "complete_share", "p50_ms", "p95_ms", "p99_ms", "p999_ms", "extra_calls", "extra_work"}
-	if before.ExtraCalls > 0 || after.ExtraCalls > 0 {
-		fields = append(fields, "busy_ms")
-	}
-	for _, field := range slices.Concat(r.script.Figures, r.script.Show) {
-		if !slices.Contains(fields, field) {
-			fields = append(fields, field)
-		}
-	}
+	fields := distinct(
+		[]string{"slow_share", "complete_share", "p50_ms", "p95_ms", "p99_ms", "p999_ms", "extra_calls", "extra_work"},
+		when(before.ExtraCalls > 0 || after.ExtraCalls > 0, "busy_ms"), r.script.Figures, r.script.Show,
+	)
 	for _, field := range fields {
 		if size := distance(before, after, field); size > 0 && (field != "extra_work" || unstarted(*before) || unstarted(*after)) {
 			name := after.Name + "." + field + " = "
@@ -125,31 +120,6 @@ func distance(a, b *result.Variant, field string) float64 {
 	return 0
 }
 
-func inProse(field string) string {
-	if words, ok := map[string]string{
-		"slow_share": "the slow share", "complete_share": "the share of complete answers", "busy_ms": "the workers' time for each call",
-		"p50_ms": "the p50", "p95_ms": "the p95", "p99_ms": "the p99", "p999_ms": "the p99.9", "mean_ms": "the mean",
-		"partial_share": "the share of partial answers", "failed_share": "the share of failed requests",
-		"missed_share": "the share of slow or incomplete answers",
-		"extra_calls":  "extra calls", "extra_work": "extra starts",
-	}[field]; ok {
-		return words
-	}
-	return field
-}
-
-// withUnit writes a variant's typical figure for a sentence.
-func withUnit(v *result.Variant, field string) string {
-	value, ok := v.Typical(field)
-	switch {
-	case !ok:
-		return "no value"
-	case strings.HasSuffix(field, "_ms"):
-		return result.FormatAs(field, value) + " ms"
-	}
-	return result.FormatAs(field, value)
-}
-
 func (r *reporter) changeHeadline() string {
 	if words, ok := r.asSuggested(); ok {
 		return words
@@ -197,14 +167,6 @@ func (r *reporter) changeText(outdated int) []string {
 		texts = append(texts, fmt.Sprintf("There is no clear difference in %s.", list(still)))
 	}
 	return texts
-}
-
-// list joins words as a sentence does.
-func list(words []string) string {
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
 }
 
 // besideUnchanged puts the same picture of the unchanged run after each, on the same axes.

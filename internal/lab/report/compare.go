@@ -20,7 +20,7 @@ import (
 func (r *reporter) amplification() []Figure {
 	lines := chart.Lines{
 		X: chart.Axis{Title: "shards that each request waits for", Scale: chart.Log, Cover: []float64{1}},
-		Y: chart.Axis{Title: "share of requests " + slowMeans(rowsOf(r.run.Variants)), Unit: chart.Percent},
+		Y: chart.Axis{Title: "share of requests " + slowMeans(r.rows()), Unit: chart.Percent},
 	}
 	most := 2
 	for _, v := range r.run.Variants {
@@ -115,7 +115,7 @@ func (r *reporter) tailOf(v *result.Variant) (float64, string) {
 // tailAxis returns the axis of the tail, with the targets that belong on it.
 func (r *reporter) tailAxis() (chart.Axis, []chart.Target) {
 	if result.IsShare(r.tail()) {
-		return chart.Axis{Title: "share of requests " + slowMeans(rowsOf(r.run.Variants)), Unit: chart.Percent}, nil
+		return chart.Axis{Title: "share of requests " + slowMeans(r.rows()), Unit: chart.Percent}, nil
 	}
 	return chart.LatencyAxis(heading(r.tail()) + " latency"), r.targets()
 }
@@ -140,7 +140,7 @@ func (r *reporter) tailBars(situations [][]result.Variant) Figure {
 		bars.Group(group...)
 	}
 	return Figure{
-		Basis: r.basis(false), Title: capital(inProse(r.tail())) + ", and what it cost", Chart: bars,
+		Basis: r.basis(false), Title: inTitle(r.tail()) + ", and what it cost", Chart: bars,
 		Caption: "Variants that are grouped together meet the same cluster, faults and load.",
 	}
 }
@@ -169,7 +169,7 @@ func (r *reporter) costAgainstBenefit(variants []result.Variant) Figure {
 		lines.Series = append(lines.Series, dot(v.Name+": "+text, r.look(nth), x, y))
 	}
 	return Figure{
-		Basis: r.basis(false), Title: capital(inProse(r.tail())) + " against " + costName, Chart: lines,
+		Basis: r.basis(false), Title: inTitle(r.tail()) + " against " + costName, Chart: lines,
 		Caption: "The best place is the bottom left: fast, and cheap." + bars +
 			r.leftOut(func(v result.Variant) bool { _, ok := v.Field(r.tail()); return !ok }),
 	}

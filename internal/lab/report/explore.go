@@ -71,26 +71,10 @@ func (r *reporter) eachSeed() Figure {
 		lines.Series = append(lines.Series, series)
 	}
 	return Figure{
-		Basis: r.basis(false), Title: fmt.Sprintf("%s on each of %d seeds", capital(inProse(field)), len(r.run.Seeds)), Chart: lines,
+		Basis: r.basis(false), Title: fmt.Sprintf("%s on each of %d seeds", inTitle(field), len(r.run.Seeds)), Chart: lines,
 		Caption: "A flat line is a figure that one run tells well. A step is a figure that depends on the seed.",
 	}
 }
-
-func capital(words string) string {
-	if rest, ok := strings.CutPrefix(words, "the "); ok {
-		return "The " + rest
-	}
-	return strings.Replace(words, "extra ", "Extra ", 1)
-}
-
-// track is one variant through a sweep, or several that gave the same figures throughout.
-type track struct {
-	names []string
-	nth   int
-	rows  []row // one for each value
-}
-
-func (t *track) name() string { return strings.Join(t.names, ", ") }
 
 // flat reports whether the setting made no difference to the variant.
 func (t *track) flat() bool {
@@ -144,32 +128,6 @@ func (r *reporter) sweepText() []string {
 	return []string{text}
 }
 
-// sweptSetting is the last step of the sweep's path, which heads a column.
-func (r *reporter) sweptSetting() string {
-	return r.run.Sweep.Path[strings.LastIndex(r.run.Sweep.Path, ".")+1:]
-}
-
-// sweepTables has a table for each variant, with a row for each value.
-func (r *reporter) sweepTables() (tables []Table) {
-	tracks := r.varying()
-	var all []row
-	for _, t := range tracks {
-		all = append(all, t.rows...)
-	}
-	main := slices.DeleteFunc(mainFields(all), func(field string) bool { return field == "shards" })
-	setting := r.sweptSetting()
-	for _, t := range tracks {
-		first := len(tables)
-		tables = append(tables, r.table(setting, t.rows, main, true, cell))
-		for fields := range slices.Chunk(r.moreFields(all, main, false), maxColumns) {
-			tables = append(tables, r.table(setting, t.rows, fields, false, cell))
-		}
-		tables[first].Title = t.name()
-	}
-	tables[len(tables)-1].Notes = r.notes(all, main)
-	return tables
-}
-
 // sweepFigures draws each figure that has something to tell against the setting, the script's main one first.
 func (r *reporter) sweepFigures() (figures []Figure) {
 	main := r.tail()
@@ -189,7 +147,7 @@ func (r *reporter) sweepFigures() (figures []Figure) {
 		}
 	}
 	for _, field := range fields {
-		figure := Figure{Basis: r.basis(false), Title: capital(inProse(field)) + " against " + r.run.Sweep.Path}
+		figure := Figure{Basis: r.basis(false), Title: inTitle(field) + " against " + r.run.Sweep.Path}
 		if r.run.Sweep.Points[0].X == nil {
 			figure.Chart = r.sweepBars(field)
 		} else {

@@ -26,11 +26,11 @@ func (r *reporter) picture(kind script.Picture) []Figure {
 }
 
 // OrGap turns a null into what a chart leaves out.
-func OrGap(ms *result.Millis) float64 {
-	if ms == nil {
+func OrGap[T ~float64](figure *T) float64 {
+	if figure == nil {
 		return math.NaN()
 	}
-	return float64(*ms)
+	return float64(*figure)
 }
 
 // look returns how the ith variant is drawn. Only a bad one is red.

@@ -21,7 +21,7 @@ func Write(w io.Writer, s *script.Script, run *result.Run, command string) error
 // On returns the report on a run of a script.
 func On(s *script.Script, run *result.Run, command string) *Page {
 	r := &reporter{script: s, run: run}
-	summary := r.summary(true)
+	summary := r.summary()
 	page := &Page{
 		Topic: fmt.Sprintf("%s · %s · %s", r.title(), r.basis(false)[0], r.seeds()),
 		Title: summary.Headline, Warning: summary.Warning, Text: summary.Text, Source: command,

@@ -60,14 +60,13 @@ const (
 
 // Summarise returns what is to be said of a run of a script.
 func Summarise(s *script.Script, run *result.Run) Summary {
-	return (&reporter{script: s, run: run}).summary(false)
+	return (&reporter{script: s, run: run}).summary()
 }
 
-// summary's tables have more columns if they are full.
-func (r *reporter) summary(full bool) Summary {
+func (r *reporter) summary() Summary {
 	s := Summary{
 		Origin: fmt.Sprintf("Measurement (live, %s)", r.seeds()),
-		Tables: r.tables(full), Brief: r.briefTables(), Checks: r.checks(), Verdicts: r.verdicts(), Outcome: string(r.run.Outcome),
+		Tables: r.tables(r.full), Brief: r.tables(r.brief), Checks: r.checks(), Verdicts: r.verdicts(), Outcome: string(r.run.Outcome),
 	}
 	if r.run.Mode == string(script.Sim) {
 		s.Origin = fmt.Sprintf("Simulation (virtual clock, %s)", r.seeds())

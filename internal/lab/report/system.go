@@ -125,32 +125,3 @@ func shape(s *fanout.Service) (words []string) {
 	}
 	return words
 }
-
-// serviceTables has a row for each service of each variant that has any.
-func (r *reporter) serviceTables(fields ...string) (tables []Table) {
-	table := Table{Basis: r.basis(false), Columns: []string{"service"}, Notes: []string{
-		"Tail is the service's share of the time that the slowest 1% of requests waited.",
-	}}
-	for _, field := range fields {
-		table.Columns = append(table.Columns, heading(field))
-	}
-	for i := range r.run.Variants {
-		v := &r.run.Variants[i]
-		for _, service := range v.Services {
-			cells := []Cell{{Text: service.Name}}
-			if len(r.run.Variants) > 1 {
-				cells[0].Text = v.Name + "." + service.Name
-			}
-			for _, field := range fields {
-				c := cell(v, service.Name+"."+field)
-				c.Bad = field == "critical_share" && service.CriticalShare > 0.5
-				cells = append(cells, c)
-			}
-			table.Rows = append(table.Rows, cells)
-		}
-	}
-	if table.Rows == nil || r.run.Sweep != nil {
-		return nil
-	}
-	return []Table{table}
-}

@@ -1,46 +1,67 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/taillight/taillight/internal/lab/report/chart"
 	"github.com/taillight/taillight/internal/lab/result"
-	"github.com/taillight/taillight/internal/lab/script"
 )
 
 // null stands for a figure that the result does not have.
 const null = "–"
 
-// maxColumns of figures with long names fit across a page.
-const maxColumns = 6
-
-// row is one variant in a table.
+// row is one variant in a table, or one of its services.
 type row struct {
 	name string
 	*result.Variant
-	unchanged bool // it is there to be compared with the row above
+	prefix    string // of the names of a service's figures
+	unchanged bool   // it is there to be compared with the row above
 }
 
-// tables returns the latencies beside their cost, and then the figures that the script asks for.
-func (r *reporter) tables(full bool) []Table {
-	if r.run.Sweep != nil {
-		return r.sweepTables()
+func anyRow(rows []row, is func(row) bool) bool { return slices.ContainsFunc(rows, is) }
+
+// track is the rows of one table. In a sweep, that is a variant with each value of the setting, or
+// several variants that gave the same figures throughout.
+type track struct {
+	names []string
+	nth   int // of the variants
+	rows  []row
+}
+
+func (t *track) name() string { return strings.Join(t.names, ", ") }
+
+// tables lays out a track for the run or, in a sweep, one for each variant that the setting changed.
+func (r *reporter) tables(layOut func([]row) layout) (tables []Table) {
+	first, tracks := "variant", []track{{rows: r.rows()}}
+	if sweep := r.run.Sweep; sweep != nil {
+		first, tracks = sweep.Path[strings.LastIndex(sweep.Path, ".")+1:], r.varying()
 	}
-	rows := r.rows()
-	main := mainFields(rows)
-	tables := []Table{r.table("variant", rows, main, true, cell)}
-	tables[0].Notes = r.notes(rows, main)
-	for fields := range slices.Chunk(r.moreFields(rows, main, full), maxColumns) {
-		tables = append(tables, r.table("variant", rows, fields, false, cell))
+	var all []row
+	for _, t := range tracks {
+		all = append(all, t.rows...)
 	}
-	return append(tables, r.serviceTables("asked", "p50_ms", "p99_ms", "failed_share", "extra_calls", "utilisation", "critical_share")...)
+	l := layOut(all)
+	for i, t := range tracks {
+		main := r.table(first, t.rows, l.main, heading, l.cell)
+		if main.Title = t.name(); i == len(tracks)-1 {
+			main.Notes = l.notes
+		}
+		tables = append(tables, main)
+		for fields := range slices.Chunk(l.more, l.columns) {
+			tables = append(tables, r.table(first, t.rows, fields, asInScripts, l.cell))
+		}
+	}
+	if rows := r.serviceRows(); rows != nil && l.ofServices != nil && r.run.Sweep == nil {
+		services := r.table("service", rows, l.ofServices, heading, cell)
+		services.Notes = []string{"Tail is the service's share of the time that the slowest 1% of requests waited."}
+		tables = append(tables, services)
+	}
+	return tables
 }
 
 func (r *reporter) rows() (rows []row) {
-	for i := range r.run.Variants {
-		rows = append(rows, row{name: r.run.Variants[i].Name, Variant: &r.run.Variants[i]})
+	for i, v := range r.run.Variants {
+		rows = append(rows, row{name: v.Name, Variant: &v})
 		if before := r.before(i); before != nil {
 			rows = append(rows, row{name: "unchanged", Variant: before, unchanged: true})
 		}
@@ -48,77 +69,31 @@ func (r *reporter) rows() (rows []row) {
 	return rows
 }
 
-func anyCell(rows []row, fields []string, is func(*result.Variant, string) bool) bool {
-	return anyRow(rows, func(v row) bool {
-		return slices.ContainsFunc(fields, func(field string) bool { return is(v.Variant, field) })
-	})
-}
-
-func isNull(v *result.Variant, field string) bool {
-	_, ok := v.Typical(field)
-	return !ok
-}
-
-func anyRow(rows []row, is func(row) bool) bool { return slices.ContainsFunc(rows, is) }
-
-// mainFields puts latency beside cost and completeness, less the columns that say nothing.
-func mainFields(rows []row) (fields []string) {
-	add := func(wanted func(row) bool, more ...string) {
-		if anyRow(rows, wanted) {
-			fields = append(fields, more...)
+func (r *reporter) serviceRows() (rows []row) {
+	for _, v := range r.run.Variants {
+		for _, service := range v.Services {
+			name := service.Name
+			if len(r.run.Variants) > 1 {
+				name = v.Name + "." + name
+			}
+			rows = append(rows, row{name: name, Variant: &v, prefix: service.Name + "."})
 		}
 	}
-	always := func(row) bool { return true }
-	add(func(v row) bool { return v.Shards != rows[0].Shards }, "shards")
-	add(always, "p50_ms", "p95_ms", "p99_ms", "p999_ms", "slow_share")
-	add(func(v row) bool { return v.PredictedSlowShare != nil && *v.PredictedSlowShare > 0 }, "predicted_slow_share")
-	add(func(v row) bool { return v.MissedShare > v.SlowShare }, "missed_share")
-	add(func(v row) bool { return v.CompleteShare < 1 }, "complete_share")
-	add(func(v row) bool { return v.DegradedShare != nil && *v.DegradedShare > 0 }, "degraded_share")
-	add(func(v row) bool { return v.FailedShare > 0 }, "failed_share")
-	add(func(v row) bool { return v.ExtraCalls > 0 }, "extra_calls", "extra_work", "busy_ms")
-	return fields
+	return rows
 }
 
-func (r *reporter) moreFields(rows []row, main []string, full bool) (fields []string) {
-	var wanted []string
-	if full {
-		wanted = []string{"requests", "mean_ms"}
-	}
-	wanted = slices.Concat(wanted, r.script.Show, r.script.Figures)
-	if anyRow(rows, func(v row) bool { return len(v.Services) > 1 }) {
-		wanted = append(wanted, "summed_p99_ms")
-	}
-	if r.run.Mode == string(script.Live) {
-		wanted = append(wanted, "offered_rate", "achieved_rate")
-	}
-	if anyRow(rows, func(v row) bool { return v.WrongVerdicts > 0 }) {
-		wanted = append(wanted, "wrong_verdicts")
-	}
-	for _, field := range wanted {
-		if !slices.Contains(main, field) && !slices.Contains(fields, field) {
-			fields = append(fields, field)
-		}
-	}
-	return fields
-}
+func asInScripts(field string) string { return field }
 
-// table heads its columns in plain words, or else with the names that scripts use.
-func (r *reporter) table(first string, rows []row, fields []string, plain bool, cell func(*result.Variant, string) Cell) Table {
+func (r *reporter) table(first string, rows []row, fields []string, head func(string) string, cell func(*result.Variant, string) Cell) Table {
 	table := Table{Basis: r.basis(slices.Contains(fields, "predicted_slow_share")), Columns: []string{first}}
 	for _, field := range fields {
-		if plain {
-			field = heading(field)
-		}
-		table.Columns = append(table.Columns, field)
+		table.Columns = append(table.Columns, head(field))
 	}
 	for _, v := range rows {
 		cells := []Cell{{Text: v.name, Muted: v.unchanged}}
 		for _, field := range fields {
-			c := cell(v.Variant, field)
-			if v.unchanged {
-				c.Muted, c.Bad = true, false
-			}
+			c := cell(v.Variant, v.prefix+field)
+			c.Bad = c.Bad && !v.unchanged
 			cells = append(cells, c)
 		}
 		table.Rows = append(table.Rows, cells)
@@ -138,6 +113,8 @@ func cell(v *result.Variant, field string) Cell {
 	case field == "missed_share":
 		slow, _ := v.Typical("slow_share")
 		c.Bad = value > slow+0.01
+	case strings.HasSuffix(field, ".critical_share"):
+		c.Bad = value > 0.5
 	case isCutOff(v, field) && v.Ranges != nil:
 		c.Below = strings.TrimSpace(c.Below + " cut off")
 	case isCutOff(v, field):
@@ -146,6 +123,28 @@ func cell(v *result.Variant, field string) Cell {
 		c.Uncertain = unsure(v, field)
 	}
 	return c
+}
+
+// briefCell marks a figure whose interval is wide, in place of showing it. The range over
+// several seeds is what was asked for, so that stays.
+func briefCell(v *result.Variant, field string) Cell {
+	const wide = 2 // times its lower end
+	c := cell(v, field)
+	if v.Ranges != nil {
+		return c
+	}
+	low, high, bounded := v.Bounds(field)
+	if c.Below = ""; isCutOff(v, field) {
+		c.Text += " cut off"
+	} else if bounded && high > wide*low {
+		c.Uncertain = true
+	}
+	return c
+}
+
+func isNull(v *result.Variant, field string) bool {
+	_, ok := v.Typical(field)
+	return !ok
 }
 
 // isCutOff reports whether a percentile is that of an answer which a deadline or a timeout made partial.
@@ -158,60 +157,5 @@ func isCutOff(v *result.Variant, field string) bool {
 // unsure reports whether a percentile rests on few requests, and has no interval to show it.
 func unsure(v *result.Variant, field string) bool {
 	_, _, bounded := v.Bounds(field)
-	_, known := v.Typical(field)
-	return known && !bounded && slices.Contains(v.Uncertain, field) && !isCutOff(v, field)
-}
-
-var headings = map[string]string{
-	"p999_ms": "p99.9", "predicted_slow_share": "slow in theory", "missed_share": "slow or incomplete",
-	"extra_work": "extra starts", "busy_ms": "busy time", "shard_share": "shards answered", "visit_share": "visits over p99",
-	"critical_share": "tail", "summed_p99_ms": "sum of p99s",
-}
-
-func heading(field string) string {
-	if service, own, ok := strings.Cut(field, "."); ok {
-		return service + " " + heading(own)
-	}
-	if heading, ok := headings[field]; ok {
-		return heading
-	}
-	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(field, "_ms"), "_share"), "_", " ")
-}
-
-// notes explains a table's headings and marks, and only those that it has.
-func (r *reporter) notes(rows []row, fields []string) []string {
-	notes := []string{"Times are in ms at the client, from the intended send. Slow is " + slowMeans(rows) + ", or no answer."}
-	if r.closedLoop() {
-		notes = append(notes, "A closed loop counts its times from the actual send.")
-	}
-	note := func(wanted bool, words string) {
-		if wanted {
-			notes = append(notes, words)
-		}
-	}
-	note(r.run.Seeds != nil, r.seedsNote())
-	note(r.run.Seeds == nil && anyCell(rows, fields, func(v *result.Variant, field string) bool { return v.FormatInterval(field) != "" }), result.IntervalNote)
-	note(slices.Contains(fields, "predicted_slow_share"), "Theory is 1 − (1 − q)^N, with the range in which 999 runs of 1,000 would fall.")
-	note(anyCell(rows, fields, isCutOff), "Cut off means that a deadline or a timeout ended the wait, so this is the time of a partial answer.")
-	note(slices.Contains(fields, "extra_work"), "Extra starts (extra_work) counts each extra attempt that a worker began, "+
-		"even if it was soon cancelled. Busy time (busy_ms) is the workers' time for each call.")
-	note(anyRow(rows, func(v row) bool { return v.Unreturned > 0 }) && slices.Contains(fields, "extra_work"), "Both lack some attempts, which never returned.")
-	note(anyCell(rows, fields, unsure), fmt.Sprintf("A figure with ~ is uncertain: fewer than %d requests lie beyond it.", result.MinBeyond))
-	note(anyCell(rows, fields, isNull), "A dash does not apply, or falls among requests that got no answer.")
-	return notes
-}
-
-// slowMeans names the threshold of slowness, if all rows have the same.
-func slowMeans(rows []row) string {
-	if len(rows) == 0 || anyRow(rows, func(v row) bool { return v.Slow != rows[0].Slow }) {
-		return "over its variant's limit"
-	}
-	return "over " + chart.Time(float64(rows[0].Slow))
-}
-
-func rowsOf(variants []result.Variant) (rows []row) {
-	for i := range variants {
-		rows = append(rows, row{name: variants[i].Name, Variant: &variants[i]})
-	}
-	return rows
+	return !isNull(v, field) && !bounded && slices.Contains(v.Uncertain, field) && !isCutOff(v, field)
 }
