@@ -179,7 +179,7 @@ func (r *reporter) besideUnchanged(figures []Figure) []Figure {
 		return figures // a file that it names has gone since the run
 	}
 	other := &reporter{script: written, run: r.run.Unchanged}
-	befores := other.ofFirstSeed(other.ownPicture())
+	befores := other.ofFirstSeed(other.picture())
 	var pairs []Figure
 	for i, after := range figures {
 		if same := slices.IndexFunc(befores, func(f Figure) bool { return f.Title == after.Title }); same >= 0 {

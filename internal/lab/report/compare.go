@@ -20,7 +20,7 @@ import (
 func (r *reporter) amplification() []Figure {
 	lines := chart.Lines{
 		X: chart.Axis{Title: "shards that each request waits for", Scale: chart.Log, Cover: []float64{1}},
-		Y: chart.Axis{Title: "share of requests " + slowMeans(r.rows()), Unit: chart.Percent},
+		Y: r.axis("slow_share", chart.Linear),
 	}
 	most := 2
 	for _, v := range r.run.Variants {
@@ -39,19 +39,12 @@ func (r *reporter) amplification() []Figure {
 			}
 			look = chart.Neutral(nth)
 		}
-		if v.PredictedSlowLow != nil && v.PredictedSlowHigh != nil {
-			lines.Series = append(lines.Series, chart.Series{
-				Look: look, Form: chart.Range, Points: []chart.Point{{X: n, Y: *v.PredictedSlowLow}, {X: n, Y: *v.PredictedSlowHigh}},
-			})
-		}
-		lines.Series = append(lines.Series, dot(v.Name+": "+v.Format("slow_share"), look, n, v.SlowShare))
+		lines.Series = append(lines.Series,
+			interval(look, n, OrGap(v.PredictedSlowLow), OrGap(v.PredictedSlowHigh)), dot(v.Name+": "+v.Format("slow_share"), look, n, v.SlowShare))
 	}
-	figure := Figure{Basis: r.basis(len(rates) > 0), Title: "The share of slow requests against the fan-out", Chart: lines}
-	if len(rates) > 0 {
-		figure.Caption = "Markers are the run. A dashed line is 1 − (1 − q)ᴺ, for N calls that are each slow with chance q, " +
-			"independently. If that holds, a marker falls within its pale bar in 999 runs of 1,000."
-	}
-	return []Figure{figure}
+	return []Figure{r.figure("The share of slow requests against the fan-out", lines, "Markers are the run.", when(hasTheory(lines),
+		"A dashed line is 1 − (1 − q)ᴺ, for N calls that are each slow with chance q, independently.",
+		"If that holds, a marker falls within its pale bar in 999 runs of 1,000."))}
 }
 
 // FanOut returns the curve of theory.FanOut, from one shard to the most.
@@ -94,40 +87,26 @@ func (r *reporter) tradeoff() (figures []Figure) {
 func unstarted(v result.Variant) bool { return v.ExtraCalls-v.ExtraWork > 0.01+v.ExtraCalls/10 }
 
 // tailOf returns a variant's tail as a value, which may be a gap, and as text.
-func (r *reporter) tailOf(v *result.Variant) (float64, string) {
-	v = &result.Variant{Figures: v.Figures, Uncertain: v.Uncertain, Intervals: v.Intervals} // a chart shows the first seed alone
-	value, ok := v.Field(r.tail())
-	text := v.Format(r.tail())
-	if !result.IsShare(r.tail()) {
-		text += " ms"
-	}
+func (r *reporter) tailOf(v result.Variant) (float64, string) {
+	v.Ranges = nil // a chart shows the first seed alone
+	value, text := orGap(v.Field(r.tail())), withUnit(&v, r.tail())
 	switch {
-	case !ok:
-		return math.NaN(), "no answer"
-	case isCutOff(v, r.tail()):
-		return value, text + ", cut off"
-	case unsure(v, r.tail()):
-		return value, "~" + text
+	case math.IsNaN(value):
+		text = "no answer"
+	case isCutOff(&v, r.tail()):
+		text += ", cut off"
+	case unsure(&v, r.tail()):
+		text = "~" + text
 	}
 	return value, text
 }
 
-// tailAxis returns the axis of the tail, with the targets that belong on it.
-func (r *reporter) tailAxis() (chart.Axis, []chart.Target) {
-	if result.IsShare(r.tail()) {
-		return chart.Axis{Title: "share of requests " + slowMeans(r.rows()), Unit: chart.Percent}, nil
-	}
-	return chart.LatencyAxis(heading(r.tail()) + " latency"), r.targets()
-}
-
 func (r *reporter) tailBars(situations [][]result.Variant) Figure {
-	axis, targets := r.tailAxis()
-	axis.Scale = chart.Linear
-	bars := chart.Bars{X: axis, Rules: asRules(targets)}
+	bars := chart.Bars{X: r.axis(r.tail(), chart.Linear)}
 	for _, situation := range situations {
 		var group []chart.Bar
 		for _, v := range situation {
-			value, note := r.tailOf(&v)
+			value, note := r.tailOf(v)
 			kind := chart.Kind{Name: "no extra attempts", Look: chart.Slate, Texture: chart.Hollow}
 			if v.ExtraCalls > 0 {
 				kind, note = chart.Kind{Name: "with extra attempts", Look: chart.Blue}, note+", +"+v.Format("extra_calls")+" calls"
@@ -139,10 +118,7 @@ func (r *reporter) tailBars(situations [][]result.Variant) Figure {
 		}
 		bars.Group(group...)
 	}
-	return Figure{
-		Basis: r.basis(false), Title: inTitle(r.tail()) + ", and what it cost", Chart: bars,
-		Caption: "Variants that are grouped together meet the same cluster, faults and load.",
-	}
+	return r.figure(inTitle(r.tail())+", and what it cost", bars, "Variants that are grouped together meet the same cluster, faults and load.")
 }
 
 // costAgainstBenefit counts the cost in attempts sent, unless many of those never started.
@@ -153,32 +129,26 @@ func (r *reporter) costAgainstBenefit(variants []result.Variant) Figure {
 	}
 	lines := chart.Lines{
 		X: chart.Axis{Title: costName + ", as a share of calls", Scale: chart.Root, Unit: chart.Percent, Cover: []float64{0.01}},
+		Y: r.axis(r.tail(), chart.Log),
 	}
-	lines.Y, lines.Targets = r.tailAxis()
-	bars := ""
 	for _, v := range variants {
 		x, _ := v.Field(cost)
-		y, text := r.tailOf(&v)
-		nth := slices.IndexFunc(r.run.Variants, func(other result.Variant) bool { return other.Name == v.Name })
-		if interval := v.Intervals[r.tail()]; interval.High != nil && *interval.High > 1.1*interval.Low {
-			bars = " A pale bar is where the value of a far longer run lies."
-			lines.Series = append(lines.Series, chart.Series{
-				Look: r.look(nth), Form: chart.Range, Points: []chart.Point{{X: x, Y: float64(interval.Low)}, {X: x, Y: float64(*interval.High)}},
-			})
+		y, text := r.tailOf(v)
+		look := r.look(slices.IndexFunc(r.run.Variants, func(other result.Variant) bool { return other.Name == v.Name }))
+		if own := v.Intervals[r.tail()]; OrGap(own.High) > 1.1*float64(own.Low) {
+			lines.Series = append(lines.Series, interval(look, x, float64(own.Low), OrGap(own.High)))
 		}
-		lines.Series = append(lines.Series, dot(v.Name+": "+text, r.look(nth), x, y))
+		lines.Series = append(lines.Series, dot(v.Name+": "+text, look, x, y))
 	}
-	return Figure{
-		Basis: r.basis(false), Title: inTitle(r.tail()) + " against " + costName, Chart: lines,
-		Caption: "The best place is the bottom left: fast, and cheap." + bars +
-			r.leftOut(func(v result.Variant) bool { _, ok := v.Field(r.tail()); return !ok }),
-	}
+	return r.figure(inTitle(r.tail())+" against "+costName, lines, "The best place is the bottom left: fast, and cheap.",
+		when(len(lines.Series) > len(variants), "A pale bar is where the value of a far longer run lies."),
+		r.leftOut(func(v result.Variant) bool { _, ok := v.Field(r.tail()); return !ok }))
 }
 
 func (r *reporter) utilisation() []Figure {
 	lines := chart.Lines{
 		X: chart.Axis{Title: "utilisation of the workers", Unit: chart.Percent, Cover: []float64{1}},
-		Y: chart.Axis{Title: "latency", Unit: chart.Time}, Targets: r.targets(),
+		Y: r.latency("latency", chart.Linear),
 	}
 	for i, family := range r.families(func(v *script.Variant) { v.Load.Rate = 0 }) {
 		slices.SortStableFunc(family, func(a, b result.Variant) int { return cmp.Compare(a.Utilisation, b.Utilisation) })
@@ -194,8 +164,8 @@ func (r *reporter) utilisation() []Figure {
 		}
 		lines.Series = append(lines.Series, tail, mean)
 	}
-	caption := "A line joins variants that differ only in their rate." + r.leftOut(func(v result.Variant) bool { return v.P99 == nil })
-	return []Figure{{Basis: r.basis(false), Title: "The mean and the p99 against utilisation", Caption: caption, Chart: lines}}
+	return []Figure{r.figure("The mean and the p99 against utilisation", lines, "A line joins variants that differ only in their rate.",
+		r.leftOut(func(v result.Variant) bool { return v.P99 == nil }))}
 }
 
 // stem returns what two names are without their numbers, as in busy_50 and busy_95, if that is the same.

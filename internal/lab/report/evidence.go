@@ -194,9 +194,7 @@ func (e Evidence) charts(title string, y chart.Axis, readings ...Reading) (figur
 			all = append(all, reading.Series(run))
 		}
 		switch {
-		case !slices.ContainsFunc(all, func(s chart.Series) bool {
-			return slices.ContainsFunc(s.Points, func(p chart.Point) bool { return p.Y > 0 })
-		}):
+		case !hasPoint(all, func(p chart.Point) bool { return p.Y > 0 }):
 		case len(all) == 1:
 			all[0].Name, all[0].Look = reading.Name, chart.Neutral(i)
 			together = append(together, all[0])

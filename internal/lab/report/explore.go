@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/taillight/taillight/internal/lab/report/chart"
 	"github.com/taillight/taillight/internal/lab/result"
@@ -23,22 +22,6 @@ func (r *reporter) ofFirstSeed(figures []Figure) []Figure {
 	return figures
 }
 
-// fieldAxis returns the axis for a figure of the result.
-func fieldAxis(field string) chart.Axis {
-	title := strings.TrimPrefix(inProse(field), "the ")
-	switch {
-	case field == "missed_share":
-		return chart.Axis{Title: "requests that were slow or incomplete", Unit: chart.Percent}
-	case result.IsShare(field):
-		return chart.Axis{Title: title, Unit: chart.Percent}
-	case field == "busy_ms":
-		return chart.Axis{Title: title, Unit: chart.Time}
-	case strings.HasSuffix(field, "_ms"):
-		return chart.LatencyAxis(title)
-	}
-	return chart.Axis{Title: title}
-}
-
 func orGap(value float64, ok bool) float64 {
 	if !ok {
 		return math.NaN()
@@ -52,10 +35,7 @@ func (r *reporter) eachSeed() Figure {
 	if r.script.Picture == script.Amplification {
 		field = "slow_share"
 	}
-	lines := chart.Lines{X: chart.Axis{Title: "share of the seeds, from the best to the worst", Unit: chart.Percent}, Y: fieldAxis(field)}
-	if !result.IsShare(field) {
-		lines.Targets = r.targets()
-	}
+	lines := chart.Lines{X: chart.Axis{Title: "share of the seeds, from the best to the worst", Unit: chart.Percent}, Y: r.axis(field, chart.Log)}
 	for i, v := range r.run.Variants {
 		var values []float64
 		for _, seed := range r.run.Seeds {
@@ -70,10 +50,8 @@ func (r *reporter) eachSeed() Figure {
 		}
 		lines.Series = append(lines.Series, series)
 	}
-	return Figure{
-		Basis: r.basis(false), Title: fmt.Sprintf("%s on each of %d seeds", inTitle(field), len(r.run.Seeds)), Chart: lines,
-		Caption: "A flat line is a figure that one run tells well. A step is a figure that depends on the seed.",
-	}
+	return r.figure(fmt.Sprintf("%s on each of %d seeds", inTitle(field), len(r.run.Seeds)), lines,
+		"A flat line is a figure that one run tells well. A step is a figure that depends on the seed.")
 }
 
 // flat reports whether the setting made no difference to the variant.
@@ -137,38 +115,31 @@ func (r *reporter) sweepFigures() (figures []Figure) {
 	case script.Completeness:
 		main = "complete_share"
 	}
-	tracks, fields := r.tracks(), []string{main}
-	for _, field := range slices.Concat([]string{"p99_ms", "p50_ms", "slow_share", "complete_share", "extra_calls", "busy_ms"}, r.script.Show) {
+	tracks := r.tracks()
+	for _, field := range distinct([]string{main, "p99_ms", "p50_ms", "slow_share", "complete_share", "extra_calls", "busy_ms"}, r.script.Show) {
 		varies := slices.ContainsFunc(tracks, func(t track) bool {
 			return anyRow(t.rows, func(v row) bool { return v.Format(field) != t.rows[0].Format(field) })
 		})
-		if varies && !slices.Contains(fields, field) {
-			fields = append(fields, field)
+		title := inTitle(field) + " against " + r.run.Sweep.Path
+		switch {
+		case !varies && field != main:
+		case r.run.Sweep.Points[0].X == nil:
+			figures = append(figures, r.figure(title, r.sweepBars(field), ""))
+		default:
+			figures = append(figures, r.sweepLines(title, tracks, field))
 		}
-	}
-	for _, field := range fields {
-		figure := Figure{Basis: r.basis(false), Title: inTitle(field) + " against " + r.run.Sweep.Path}
-		if r.run.Sweep.Points[0].X == nil {
-			figure.Chart = r.sweepBars(field)
-		} else {
-			r.sweepLines(&figure, tracks, field)
-		}
-		figures = append(figures, figure)
 	}
 	return figures
 }
 
-func (r *reporter) sweepLines(figure *Figure, tracks []track, field string) {
+func (r *reporter) sweepLines(title string, tracks []track, field string) Figure {
 	sweep := r.run.Sweep
-	lines := chart.Lines{X: chart.Axis{Title: sweep.Path}, Y: fieldAxis(field)}
+	lines := chart.Lines{X: chart.Axis{Title: sweep.Path}, Y: r.axis(field, chart.Log)}
 	lines.X.Unit = map[string]func(float64) string{result.InMillis: chart.Time, result.InShares: chart.Percent}[sweep.Unit]
 	if low, high := *sweep.Points[0].X, *sweep.Points[len(sweep.Points)-1].X; low > 0 && high > 100*low {
 		lines.X.Scale = chart.Log
 	}
-	if lines.Y.Scale == chart.Log {
-		lines.Targets = r.targets()
-	}
-	var theory, cut bool
+	cut := false
 	for _, t := range tracks {
 		run := chart.Series{Name: t.name(), Look: chart.Neutral(t.nth)}
 		formula := chart.Series{Look: run.Look, Form: chart.Formula}
@@ -176,7 +147,7 @@ func (r *reporter) sweepLines(figure *Figure, tracks []track, field string) {
 			x := *sweep.Points[k].X
 			run.Points = append(run.Points, chart.Point{X: x, Y: orGap(v.Field(field))})
 			if predicted, ok := v.Field("predicted_" + field); ok || formula.Points != nil {
-				theory, formula.Points = true, append(formula.Points, chart.Point{X: x, Y: orGap(predicted, ok)})
+				formula.Points = append(formula.Points, chart.Point{X: x, Y: orGap(predicted, ok)})
 			}
 		}
 		if anyRow(t.rows, func(v row) bool { return isCutOff(v.Variant, field) }) {
@@ -184,19 +155,14 @@ func (r *reporter) sweepLines(figure *Figure, tracks []track, field string) {
 		}
 		lines.Series = append(lines.Series, run, formula)
 	}
-	figure.Basis, figure.Chart, figure.Caption = r.basis(theory), lines, "Each value of the setting is a run of its own."
-	if theory {
-		figure.Caption += " Dashed lines are theory."
-	}
-	if cut {
-		figure.Caption += " Cut off means that at some values this is the time of a partial answer."
-	}
+	return r.figure(title, lines, "Each value of the setting is a run of its own.",
+		when(hasTheory(lines), "Dashed lines are theory."),
+		when(cut, "Cut off means that at some values this is the time of a partial answer."))
 }
 
 // sweepBars is for values that are words, which have no order.
 func (r *reporter) sweepBars(field string) chart.Bars {
-	bars := chart.Bars{X: fieldAxis(field)}
-	bars.X.Scale = chart.Linear
+	bars := chart.Bars{X: r.axis(field, chart.Linear)}
 	tracks := r.varying()
 	for _, t := range tracks {
 		var group []chart.Bar

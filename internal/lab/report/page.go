@@ -97,40 +97,32 @@ var (
 	pageHTML string
 	//go:embed page.css
 	pageCSS string
-
-	pageStyle = newStyle(pageHTML, pageCSS)
 )
 
-// sourcedSection takes the Source of a page down to each of its sections.
-type sourcedSection struct {
-	Section
-	Source string
-}
-
-// style is the template of a page, with the content security policy that allows its style sheet.
-type style struct {
-	template *template.Template
-	policy   string
-}
-
-// newStyle takes sources with any line ends. A browser turns CRLF into LF before it
-// compares the style sheet with its hash.
-func newStyle(html, css string) style {
-	html, css = strings.ReplaceAll(html, "\r\n", "\n"), strings.ReplaceAll(css, "\r\n", "\n")
-	sum := sha256.Sum256([]byte(css))
-	policy := "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src 'sha256-" +
+// Policy is the content security policy of a Page: its own style sheet, and nothing else.
+func Policy() string {
+	sum := sha256.Sum256([]byte(WithoutControls(pageCSS))) // as Write leaves it, whatever the line ends of its source
+	return "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src 'sha256-" +
 		base64.StdEncoding.EncodeToString(sum[:]) + "'"
-	return style{policy: policy, template: template.Must(template.New("page").Funcs(template.FuncMap{
-		"policy": func() string { return policy }, "css": func() template.CSS { return template.CSS(css) },
-		"paragraphs": Paragraphs, "draw": draw, "drawTile": drawTile,
-		"sourced": func(s Section, source string) sourcedSection { return sourcedSection{s, source} },
-	}).Parse(html))}
 }
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Write writes the file. The same page gives the same bytes.
 func (p *Page) Write(w io.Writer) error {
+	page := template.Must(template.New("page").Funcs(template.FuncMap{
+		"policy":     Policy,
+		"css":        func() template.CSS { return template.CSS(pageCSS) },
+		"paragraphs": Paragraphs,
+		"fileName": func(title string) string {
+			return strings.Trim(notInName.ReplaceAllString(strings.ToLower(title), "-"), "-") + ".svg"
+		},
+		"file": func(f Figure) template.URL {
+			return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString([]byte(p.slide(f))))
+		},
+	}).Parse(pageHTML))
 	var html strings.Builder
-	if err := pageStyle.template.Execute(&html, p); err != nil {
+	if err := page.Execute(&html, p); err != nil {
 		return err
 	}
 	_, err := io.WriteString(w, WithoutControls(html.String()))
@@ -152,50 +144,21 @@ func WithoutControls(text string) string {
 func (p *Page) WriteSVG(w io.Writer) error {
 	for _, section := range p.Sections {
 		if len(section.Figures) > 0 {
-			f := &section.Figures[0]
-			_, err := io.WriteString(w, f.slide(f.Chart.SVG(f.Title), p.Source))
+			_, err := io.WriteString(w, p.slide(section.Figures[0]))
 			return err
 		}
 	}
 	return errors.New("the report has no chart")
 }
 
-// slide returns the figure's drawn chart as a file of its own, which says where it comes from.
-func (f *Figure) slide(drawn template.HTML, source string) string {
-	slide := chart.Slide{Drawn: drawn, Title: f.Title, Source: source, Caption: f.Caption}
+// slide returns a figure as a file of its own, which says where it comes from.
+func (p *Page) slide(f Figure) string {
+	slide := chart.Slide{Chart: f.Chart, Title: f.Title, Source: p.Source, Caption: f.Caption}
 	for _, basis := range slices.Backward(f.Basis) {
 		slide.Badges = append(slide.Badges, string(basis))
 	}
 	return WithoutControls(slide.SVG())
 }
-
-// drawing is a figure's chart for a large screen, for a phone, and as a file to save.
-type drawing struct {
-	Large, Small template.HTML
-	FileName     string
-	File         template.URL
-}
-
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-func draw(f Figure, source string) drawing {
-	d := drawTile(f, source)
-	d.Small = f.Chart.Narrow().SVG(f.Title)
-	return d
-}
-
-// drawTile is draw for a chart that fits a phone as it is.
-func drawTile(f Figure, source string) drawing {
-	large := f.Chart.SVG(f.Title)
-	return drawing{
-		Large:    large,
-		FileName: strings.Trim(notInName.ReplaceAllString(strings.ToLower(f.Title), "-"), "-") + ".svg",
-		File:     template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString([]byte(f.slide(large, source)))),
-	}
-}
-
-// Policy is the content security policy of a Page: its own style sheet, and nothing else.
-func Policy() string { return pageStyle.policy }
 
 var (
 	blankLine  = regexp.MustCompile(`\n\s*\n`)

@@ -12,12 +12,13 @@ import (
 // Git for Windows checks the embedded files out with CRLF. The parser here treats line
 // ends as a browser does, before that hashes the style sheet.
 func TestThePolicyAllowsTheStyleSheetWithAnyLineEnds(t *testing.T) {
+	defer func(html, css string) { pageHTML, pageCSS = html, css }(pageHTML, pageCSS)
 	var pages []string
 	for _, end := range []string{"\n", "\r\n"} {
 		ends := strings.NewReplacer("\r\n", end, "\n", end)
-		style := newStyle(ends.Replace(pageHTML), ends.Replace(pageCSS))
+		pageHTML, pageCSS = ends.Replace(pageHTML), ends.Replace(pageCSS)
 		var page strings.Builder
-		if err := style.template.Execute(&page, &Page{Title: "A title"}); err != nil {
+		if err := (&Page{Title: "A title"}).Write(&page); err != nil {
 			t.Fatal(err)
 		}
 		root, err := html.Parse(strings.NewReader(page.String()))
@@ -33,7 +34,7 @@ func TestThePolicyAllowsTheStyleSheetWithAnyLineEnds(t *testing.T) {
 			}
 		}
 		sum := sha256.Sum256([]byte(sheet))
-		if !strings.Contains(policy, "'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'") || policy != style.policy {
+		if !strings.Contains(policy, "'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'") || policy != Policy() {
 			t.Errorf("with %q, the policy %q does not allow the style sheet", end, policy)
 		}
 		pages = append(pages, page.String())

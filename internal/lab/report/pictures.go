@@ -12,17 +12,36 @@ import (
 	"github.com/taillight/taillight/internal/lab/script"
 )
 
-// picture returns the figures of a kind of picture: at least one, the main one first.
-func (r *reporter) picture(kind script.Picture) []Figure {
+// picture returns the figures of the picture that the script names: at least one, the main one first.
+func (r *reporter) picture() (figures []Figure) {
 	draw := map[script.Picture]func() []Figure{
 		script.Amplification: r.amplification, script.Tradeoff: r.tradeoff, script.Timeline: r.timeline,
 		script.Histogram: r.histograms, script.Stages: r.stages, script.Completeness: r.completeness,
-		script.Utilisation: r.utilisation,
-	}[kind]
-	if draw == nil || len(r.run.Variants) == 0 {
+		script.Utilisation: r.utilisation, script.System: r.systems,
+	}[r.script.Picture]
+	if draw != nil {
+		figures = draw()
+	}
+	if figures == nil {
 		return r.percentiles()
 	}
-	return draw()
+	return figures
+}
+
+// figure gives a chart its words, of which more may follow the caption. Its basis includes theory
+// if it has the line of a formula.
+func (r *reporter) figure(title string, c chart.Chart, caption string, more ...[]string) Figure {
+	lines, _ := c.(chart.Lines)
+	caption = strings.Join(append([]string{caption}, slices.Concat(more...)...), " ")
+	return Figure{Basis: r.basis(hasTheory(lines)), Title: title, Caption: caption, Chart: c}
+}
+
+func hasTheory(lines chart.Lines) bool {
+	return slices.ContainsFunc(lines.Series, func(s chart.Series) bool { return s.Form == chart.Formula && len(s.Points) > 0 })
+}
+
+func hasPoint(series []chart.Series, is func(chart.Point) bool) bool {
+	return slices.ContainsFunc(series, func(s chart.Series) bool { return slices.ContainsFunc(s.Points, is) })
 }
 
 // OrGap turns a null into what a chart leaves out.
@@ -51,35 +70,35 @@ func (r *reporter) bad(v *result.Variant) bool {
 	return v.MissedShare >= max(0.02, 3*best, 0.8*worst) && !r.closedLoop()
 }
 
-// targets returns the latency that the script wants to stay below, if it names one.
-func (r *reporter) targets() []chart.Target {
-	if r.script.Target == 0 {
-		return nil
-	}
-	ms := float64(fanout.InMillis(r.script.Target.Std()))
-	return []chart.Target{{Name: "target " + chart.Time(ms), Y: ms}}
+// latency returns an axis of times, with the one that the script wants to stay below.
+func (r *reporter) latency(title string, scale chart.Scale) chart.Axis {
+	return chart.Axis{Title: title, Scale: scale, Unit: chart.Time, Target: float64(fanout.InMillis(r.script.Target.Std()))}
 }
 
-// asRules turns targets round, for a chart in which latency runs from left to right.
-func asRules(targets []chart.Target) (rules []chart.Rule) {
-	for _, target := range targets {
-		rules = append(rules, chart.Rule{Name: target.Name, X: target.Y, Look: chart.Slate})
+// axis returns that for a figure of the result. A latency is on this scale, and all else on a linear one.
+func (r *reporter) axis(field string, scale chart.Scale) chart.Axis {
+	title := strings.TrimPrefix(inProse(field), "the ")
+	switch {
+	case field == "slow_share" && r.run.Sweep == nil:
+		own := slices.DeleteFunc(r.rows(), func(v row) bool { return v.unchanged })
+		return chart.Axis{Title: "share of requests " + slowMeans(own), Unit: chart.Percent}
+	case result.IsShare(field):
+		return chart.Axis{Title: title, Unit: chart.Percent}
+	case field == "busy_ms":
+		return chart.Axis{Title: title, Unit: chart.Time}
+	case isTime(field):
+		return r.latency(title, scale)
 	}
-	return rules
+	return chart.Axis{Title: title}
 }
 
 // leftOut names the variants that a chart cannot show, for its caption.
-func (r *reporter) leftOut(missing func(result.Variant) bool) string {
+func (r *reporter) leftOut(missing func(result.Variant) bool) []string {
 	var names []string
 	for _, v := range r.run.Variants {
-		if missing(v) {
-			names = append(names, v.Name)
-		}
+		names = append(names, when(missing(v), v.Name)...)
 	}
-	if len(names) == 0 {
-		return ""
-	}
-	return " Not drawn, since too many requests got no answer: " + strings.Join(names, ", ") + "."
+	return when(names != nil, "Not drawn, since too many requests got no answer: "+strings.Join(names, ", ")+".")
 }
 
 // Curve converts a percentile curve, for a chart.PercentileAxis against a chart.LatencyAxis.
@@ -95,8 +114,8 @@ func Curve(curve []result.Point) []chart.Point {
 const fewestBeyond = 10
 
 func (r *reporter) percentiles() []Figure {
-	lines := chart.Lines{X: chart.PercentileAxis(), Y: chart.LatencyAxis("latency"), Targets: r.targets()}
-	var theory, faint, cut, stops bool
+	lines := chart.Lines{X: chart.PercentileAxis(), Y: r.latency("latency", chart.Log)}
+	var faint, cut, stops bool
 	for i, v := range r.run.Variants {
 		beyond := func(p chart.Point) float64 { return math.Round((100 - p.X) / 100 * float64(v.Requests)) }
 		points := slices.DeleteFunc(Curve(v.Curve), func(p chart.Point) bool { return p.X > 90 && beyond(p) < fewestBeyond })
@@ -114,55 +133,43 @@ func (r *reporter) percentiles() []Figure {
 			run.Name, run.Cut = v.Name+" (cut off)", len(points)-from
 		}
 		lines.Series = append(lines.Series, run, chart.Series{Points: formula, Look: look, Form: chart.Formula})
-		theory, faint = theory || len(formula) > 0, faint || run.Unsure > run.Cut
-		cut, stops = cut || run.Cut > 0, stops || v.FailedShare > 0
+		faint, cut, stops = faint || run.Unsure > run.Cut, cut || run.Cut > 0, stops || v.FailedShare > 0
 	}
-	caption := "Each step to the right is ten times rarer: 1 request in 10 is slower than the p90, 1 in 100 than the p99."
-	if theory {
-		caption += " Dashed lines are theory."
-	}
-	if faint {
-		caption += fmt.Sprintf(" A line is pale where fewer than %d requests lie beyond it.", result.MinBeyond)
-	}
-	if cut {
-		caption += " A line is dotted where a deadline or a timeout cut the wait off: those answers are partial, not fast."
-	}
-	if stops {
-		caption += " A line stops where the requests with no answer begin."
-	}
-	caption += r.leftOut(func(v result.Variant) bool { return len(v.Curve) == 0 && v.FailedShare > 0 })
-	return []Figure{{Basis: r.basis(theory), Title: "Latency at each percentile", Caption: caption, Chart: lines}}
+	return []Figure{r.figure("Latency at each percentile", lines,
+		"Each step to the right is ten times rarer: 1 request in 10 is slower than the p90, 1 in 100 than the p99.",
+		when(hasTheory(lines), "Dashed lines are theory."),
+		when(faint, fmt.Sprintf("A line is pale where fewer than %d requests lie beyond it.", result.MinBeyond)),
+		when(cut, "A line is dotted where a deadline or a timeout cut the wait off: those answers are partial, not fast."),
+		when(stops, "A line stops where the requests with no answer begin."),
+		r.leftOut(func(v result.Variant) bool { return len(v.Curve) == 0 && v.FailedShare > 0 }),
+	)}
 }
 
 func (r *reporter) timeline() []Figure {
-	figures := []Figure{r.overTime("The p99", chart.LatencyAxis("p99 latency"), func(s result.Slice) float64 { return OrGap(s.P99) })}
-	lines, _ := figures[0].Chart.(chart.Lines)
-	lines.Targets, figures[0].Caption = r.targets(), "Each point has the requests that were due in a sixtieth of the run."
+	p99 := r.overTime(r.latency("p99 latency", chart.Log), func(s result.Slice) float64 { return OrGap(s.P99) })
+	var cutOffs []string
 	for i, v := range r.run.Variants {
-		if slices.ContainsFunc(v.Timeline, func(s result.Slice) bool { return OrGap(s.P99) >= OrGap(v.CutOff) }) {
-			lines.Series[i].Name += " (cut off)"
-			figures[0].Caption += fmt.Sprintf(" At a latency of %s or more, %s is cut off, so its answers there are partial.", chart.Time(OrGap(v.CutOff)), v.Name)
+		if hasPoint(p99.Series[i:i+1], func(p chart.Point) bool { return p.Y >= OrGap(v.CutOff) }) {
+			p99.Series[i].Name += " (cut off)"
+			cutOffs = append(cutOffs, fmt.Sprintf("At a latency of %s or more, %s is cut off, so its answers there are partial.", chart.Time(OrGap(v.CutOff)), v.Name))
 		}
 	}
-	if slices.ContainsFunc(lines.Series, func(s chart.Series) bool {
-		return slices.ContainsFunc(s.Points, func(p chart.Point) bool { return math.IsNaN(p.Y) })
-	}) {
-		figures[0].Caption += " A line has a gap where there were none, or over 1% got no answer."
-	}
-	figures[0].Chart = lines
+	gaps := hasPoint(p99.Series, func(p chart.Point) bool { return math.IsNaN(p.Y) })
+	figures := []Figure{r.figure("The p99 as the run went on", p99, "Each point has the requests that were due in a sixtieth of the run.",
+		cutOffs, when(gaps, "A line has a gap where there were none, or over 1% got no answer."))}
+
 	if slices.ContainsFunc(r.run.Variants, func(v result.Variant) bool { return v.CompleteShare < 1 }) {
 		axis := chart.Axis{Title: "complete answers", Unit: chart.Percent, Cover: []float64{1}}
-		figures = append(figures, r.overTime("Complete answers", axis, func(s result.Slice) float64 {
-			return float64(s.Complete) / float64(s.Requests)
-		}))
+		complete := r.overTime(axis, func(s result.Slice) float64 { return per(s.Complete, s.Requests) })
+		figures = append(figures, r.figure("Complete answers as the run went on", complete, ""))
 		if !r.run.Challenge && slices.ContainsFunc(r.run.Variants, func(v result.Variant) bool { return v.P99 == nil }) {
 			slices.Reverse(figures) // an outage has no latency to draw
 		}
 	}
 	if r.closedLoop() {
-		sent := r.overTime("Requests sent", chart.Axis{Title: "requests in each sixtieth"}, func(s result.Slice) float64 { return float64(s.Requests) })
-		sent.Caption = "A closed loop stops sending while it waits, so it takes the fewest samples when things are worst."
-		figures = slices.Insert(figures, 0, sent)
+		sent := r.overTime(chart.Axis{Title: "requests in each sixtieth"}, func(s result.Slice) float64 { return float64(s.Requests) })
+		figures = slices.Insert(figures, 0, r.figure("Requests sent as the run went on", sent,
+			"A closed loop stops sending while it waits, so it takes the fewest samples when things are worst."))
 	}
 	return figures
 }
@@ -171,7 +178,7 @@ func (r *reporter) closedLoop() bool {
 	return slices.ContainsFunc(r.script.Variants, func(v script.Variant) bool { return v.Load.Arrivals == script.Closed })
 }
 
-func (r *reporter) overTime(what string, axis chart.Axis, value func(result.Slice) float64) Figure {
+func (r *reporter) overTime(axis chart.Axis, value func(result.Slice) float64) chart.Lines {
 	lines := chart.Lines{X: chart.Axis{Title: "time in the run", Unit: chart.Time}, Y: axis}
 	for i, v := range r.run.Variants {
 		series := chart.Series{Name: v.Name, Look: r.look(i)}
@@ -184,7 +191,7 @@ func (r *reporter) overTime(what string, axis chart.Axis, value func(result.Slic
 		}
 		lines.Series = append(lines.Series, series)
 	}
-	return Figure{Basis: r.basis(false), Title: what + " as the run went on", Chart: lines}
+	return lines
 }
 
 // withEmptySlices puts back the slices that a result leaves out, so that no line is drawn across them.
@@ -204,7 +211,7 @@ func withEmptySlices(timeline []result.Slice) (all []result.Slice) {
 
 // histograms draws one for each variant, all on the same horizontal axis.
 func (r *reporter) histograms() []Figure {
-	latency := chart.LatencyAxis("latency")
+	latency := r.latency("latency", chart.Log)
 	for _, v := range r.run.Variants {
 		if n := len(v.Histogram); n > 0 {
 			latency.Cover = append(latency.Cover, float64(v.Histogram[0].From), float64(v.Histogram[n-1].To))
@@ -220,18 +227,15 @@ func (r *reporter) histograms() []Figure {
 		rule := func(name string, ms *result.Millis, look chart.Look) chart.Rule {
 			return chart.Rule{Name: name + " " + chart.Millis(OrGap(ms)), X: OrGap(ms), Look: look}
 		}
-		figures = append(figures, Figure{
-			Basis: r.basis(false), Title: v.Name + ": how many requests took how long", Folded: i >= 3,
-			Caption: "Heights go by the square root, so that the thin tail can be seen.",
-			Chart: chart.Lines{
-				X: latency, Y: chart.Axis{Title: "share of requests", Scale: chart.Root, Unit: chart.Percent},
-				Series: []chart.Series{area}, Size: chart.Size{Height: 340},
-				Rules: append([]chart.Rule{
-					rule("p50", v.P50, chart.Slate), rule("mean", v.Mean, chart.Violet),
-					rule("p99", v.P99, chart.Slate), rule("p99.9", v.P999, chart.Slate),
-				}, asRules(r.targets())...),
+		lines := chart.Lines{
+			X: latency, Y: chart.Axis{Title: "share of requests", Scale: chart.Root, Unit: chart.Percent},
+			Series: []chart.Series{area}, Size: chart.Size{Height: 340},
+			Rules: []chart.Rule{
+				rule("p50", v.P50, chart.Slate), rule("mean", v.Mean, chart.Violet), rule("p99", v.P99, chart.Slate), rule("p99.9", v.P999, chart.Slate),
 			},
-		})
+		}
+		figures = append(figures, r.figure(v.Name+": how many requests took how long", lines, "Heights go by the square root, so that the thin tail can be seen."))
+		figures[i].Folded = i >= 3
 	}
 	return figures
 }
@@ -240,7 +244,7 @@ func (r *reporter) completeness() []Figure {
 	bars := chart.Bars{X: chart.Axis{Title: "share of requests", Unit: chart.Percent}}
 	dots := chart.Lines{
 		X: chart.Axis{Title: "requests without a complete answer", Scale: chart.Root, Unit: chart.Percent, Cover: []float64{0.01}},
-		Y: chart.LatencyAxis("p99 of answered requests"), Targets: r.targets(),
+		Y: r.latency("p99 of answered requests", chart.Log),
 	}
 	for i, v := range r.run.Variants {
 		note := v.Format("complete_share") + " complete"
@@ -255,14 +259,17 @@ func (r *reporter) completeness() []Figure {
 		dots.Series = append(dots.Series, dot(v.Name, r.look(i), 1-v.CompleteShare, OrGap(v.AnsweredP99)))
 	}
 	return []Figure{
-		{Basis: r.basis(false), Title: "What became of the requests", Chart: bars, Caption: "The p99 is that of the answered requests, complete or partial."},
-		{
-			Basis: r.basis(false), Title: "Latency against completeness", Chart: dots,
-			Caption: "The best place is the bottom left." + r.leftOut(func(v result.Variant) bool { return v.AnsweredP99 == nil }),
-		},
+		r.figure("What became of the requests", bars, "The p99 is that of the answered requests, complete or partial."),
+		r.figure("Latency against completeness", dots, "The best place is the bottom left.",
+			r.leftOut(func(v result.Variant) bool { return v.AnsweredP99 == nil })),
 	}
 }
 
 func dot(name string, look chart.Look, x, y float64) chart.Series {
 	return chart.Series{Name: name, Look: look, Form: chart.Dots, Points: []chart.Point{{X: x, Y: y}}}
+}
+
+// interval is a pale bar behind a dot.
+func interval(look chart.Look, x, low, high float64) chart.Series {
+	return chart.Series{Look: look, Form: chart.Range, Points: []chart.Point{{X: x, Y: low}, {X: x, Y: high}}}
 }

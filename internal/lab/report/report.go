@@ -66,7 +66,7 @@ func (r *reporter) figures() (leading, more []Figure) {
 		all := r.sweepFigures()
 		return all[:1], all[1:]
 	}
-	all, n := r.ofFirstSeed(r.ownPicture()), 1
+	all, n := r.ofFirstSeed(r.picture()), 1
 	if r.script.Picture == script.Histogram {
 		n = len(all) // they are there to be compared
 	}

@@ -182,7 +182,7 @@ func TestPartialAnswersDoNotLookLikeAWin(t *testing.T) {
 	}
 	want := []string{"plain, red true, dotted false", "hedged, red false, dotted false", "partial (cut off), red true, dotted true"}
 	if !slices.Equal(drawn, want) || !strings.Contains(string(lines.SVG("")), "target 200 ms") {
-		t.Errorf("the chart has %q, and the targets %v", drawn, lines.Targets)
+		t.Errorf("the chart has %q, and the target %v", drawn, lines.Y.Target)
 	}
 }
 
@@ -269,7 +269,7 @@ func TestEveryChartCanBeSavedWithItsTitleAndBadge(t *testing.T) {
 		var svg struct {
 			Title  string   `xml:"title"`
 			Words  []string `xml:"text"`
-			Labels []string `xml:"g>g>text"`
+			Labels []string `xml:"g>text"`
 		}
 		if err = errors.Join(err, xml.Unmarshal(source, &svg)); err != nil {
 			t.Fatal(err)

@@ -54,11 +54,11 @@ func (r *reporter) nodeTails() Figure {
 // timeBars draws a group of bars for each variant that had an answer.
 func (r *reporter) timeBars(title, axis, caption string, group func(*result.Variant) []chart.Bar) Figure {
 	unanswered := func(v result.Variant) bool { return v.ServerP99 == nil }
-	bars := chart.Bars{X: chart.Axis{Title: axis, Unit: chart.Time}, Rules: asRules(r.targets())}
+	bars := chart.Bars{X: r.latency(axis, chart.Linear)}
 	for _, v := range slices.DeleteFunc(slices.Clone(r.run.Variants), unanswered) {
 		bars.Group(group(&v)...)
 	}
-	return Figure{Basis: r.basis(false), Title: title, Caption: caption + r.leftOut(unanswered), Chart: bars}
+	return r.figure(title, bars, caption, r.leftOut(unanswered))
 }
 
 func part(kind chart.Kind, ms *result.Millis) chart.Part {

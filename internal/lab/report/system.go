@@ -10,18 +10,9 @@ import (
 	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/lab/report/chart"
 	"github.com/taillight/taillight/internal/lab/result"
-	"github.com/taillight/taillight/internal/lab/script"
 )
 
 // This file says whose tail it is, in a run that has services.
-
-// ownPicture returns the figures of the picture that the script names.
-func (r *reporter) ownPicture() []Figure {
-	if systems := r.systems(); r.script.Picture == script.System && systems != nil {
-		return systems
-	}
-	return r.picture(r.script.Picture)
-}
 
 // systems draws each variant that has services.
 func (r *reporter) systems() (figures []Figure) {

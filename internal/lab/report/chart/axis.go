@@ -4,9 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
 // Scale is how an axis spreads its values.
@@ -30,6 +28,8 @@ type Axis struct {
 	Unit func(float64) string
 	// Cover lists values that the range must hold besides the data.
 	Cover []float64
+	// Target, unless it is zero, is drawn as a line, such as a latency that must not be passed.
+	Target float64
 }
 
 // PercentileAxis is the horizontal axis of a percentile curve, for values from 0 to 100.
@@ -37,12 +37,6 @@ func PercentileAxis() Axis { return Axis{Title: "percentile", Scale: Nines, Unit
 
 // LatencyAxis is a logarithmic axis of milliseconds.
 func LatencyAxis(title string) Axis { return Axis{Title: title, Scale: Log, Unit: Time} }
-
-// Normalize implements plot.Normalizer. Unlike plot.LogScale, it takes any value.
-func (s Scale) Normalize(low, high, v float64) float64 {
-	v = min(max(v, min(low, high)), max(low, high)) // on a reversed axis, low is the greater
-	return (s.stretch(v) - s.stretch(low)) / (s.stretch(high) - s.stretch(low))
-}
 
 func (s Scale) stretch(v float64) float64 {
 	switch s {
@@ -111,69 +105,55 @@ func (s Scale) ticks(values []float64) (low, high float64, ticks []float64) {
 	return 0, ticks[len(ticks)-1], ticks
 }
 
-// apply sets up a plot's axis of this length. Of labels that would touch, given
-// the room that each needs, only the first is kept.
-func (a *Axis) apply(to *plot.Axis, values []float64, em, length vg.Length, room func(string) vg.Length) {
-	unit := a.Unit
-	if unit == nil {
-		unit = Number
+func (a *Axis) write(v float64) string {
+	if a.Unit == nil {
+		return Number(v)
 	}
-	low, high, candidates := a.Scale.ticks(slices.Concat(values, a.Cover))
-	var ticks plot.ConstantTicks
-	taken := -length
-	for _, v := range candidates {
-		label, at := unit(v), length*vg.Length(a.Scale.Normalize(low, high, v))
-		if half := room(label) / 2; at-half >= taken {
-			ticks, taken = append(ticks, plot.Tick{Value: v, Label: label}), at+half
-		}
-	}
-	to.Min, to.Max, to.Scale, to.Tick.Marker = low, high, a.Scale, ticks
-	if a.Reversed {
-		to.Scale = plot.InvertedScale{Normalizer: a.Scale}
-	}
-	to.Width, to.Tick.Width, to.Tick.Length, to.Padding = 0, 0, em/3, em/2
-	to.Label.Text, to.Label.Padding = a.Title, em/3
-	for _, style := range []*draw.TextStyle{&to.Label.TextStyle, &to.Tick.Label} {
-		style.Font, style.Color = textStyle(em, muted).Font, muted
-	}
+	return a.Unit(v)
 }
 
-// frame is the part of a canvas that lies within the axes.
-type frame struct {
-	*canvas
-	area vg.Rectangle
-	x, y func(float64) vg.Length
+// values returns those that the axis must hold besides the data.
+func (a *Axis) values() []float64 { return append(slices.Clone(a.Cover), a.Target) }
+
+// rules returns the target, if there is one.
+func (a *Axis) rules() []Rule {
+	if a.Target == 0 {
+		return nil
+	}
+	return []Rule{{Name: "target " + a.write(a.Target), X: a.Target, Look: Slate}}
 }
 
-func (f *frame) at(p Point) vg.Point { return vg.Point{X: f.x(p.X), Y: f.y(p.Y)} }
+// ruler is an axis that has been given its range, and then its place.
+type ruler struct {
+	*Axis
+	low, high float64
+	ticks     []float64
+	from, to  vg.Length
+}
 
-// axes draws axes for these values, and their grid, on part of the canvas. The vertical
-// axis may be nil.
-func (c *canvas) axes(on draw.Canvas, x *Axis, xs []float64, y *Axis, ys []float64) *frame {
-	p := plot.New()
-	p.BackgroundColor = nil
-	p.HideY()
-	p.Y.Min, p.Y.Max = 0, 1
-	// The labels decide how long the axes are, and that decides how many labels fit.
-	data := on
-	for range 2 {
-		x.apply(&p.X, xs, c.em, data.Size().X, func(label string) vg.Length { return widthOf(label, c.em) + c.em/2 })
-		if y != nil {
-			y.apply(&p.Y, ys, c.em, data.Size().Y, func(string) vg.Length { return 1.2 * c.em })
+func (a *Axis) holding(values []float64) *ruler {
+	r := &ruler{Axis: a}
+	r.low, r.high, r.ticks = a.Scale.ticks(values)
+	return r
+}
+
+// at returns the place of a value. One that is out of range lies on the edge.
+func (r *ruler) at(v float64) vg.Length {
+	stretch := r.Scale.stretch
+	share := (stretch(min(max(v, r.low), r.high)) - stretch(r.low)) / (stretch(r.high) - stretch(r.low))
+	if r.Reversed {
+		share = 1 - share
+	}
+	return r.from + vg.Length(share)*(r.to-r.from)
+}
+
+// spaced returns the ticks to mark. Of labels that would touch, given the room that each needs, only the first is kept.
+func (r *ruler) spaced(room func(label string) vg.Length) (ticks []float64) {
+	for _, v := range r.ticks {
+		last := len(ticks) - 1
+		if last < 0 || 2*math.Abs(float64(r.at(v)-r.at(ticks[last]))) >= float64(room(r.write(v))+room(r.write(ticks[last]))) {
+			ticks = append(ticks, v)
 		}
-		data = p.DataCanvas(on)
 	}
-	p.Draw(on)
-	f := &frame{canvas: c, area: data.Rectangle}
-	f.x, f.y = p.Transforms(&data)
-
-	line := draw.LineStyle{Color: grid, Width: 1}
-	for _, tick := range p.X.Tick.Marker.Ticks(0, 0) {
-		c.StrokeLine2(line, f.x(tick.Value), f.area.Min.Y, f.x(tick.Value), f.area.Max.Y)
-	}
-	for _, tick := range p.Y.Tick.Marker.Ticks(0, 0) {
-		c.StrokeLine2(line, f.area.Min.X, f.y(tick.Value), f.area.Max.X, f.y(tick.Value))
-	}
-	c.StrokeLine2(draw.LineStyle{Color: muted, Width: 1}, f.area.Min.X, f.area.Min.Y, f.area.Max.X, f.area.Min.Y)
-	return f
+	return ticks
 }

@@ -2,12 +2,9 @@ package chart
 
 import (
 	"html/template"
-	"image/color"
 	"slices"
 
-	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
 // Kind is one sort of part of a bar. The key above the chart lists those that occur and have a name.
@@ -50,9 +47,7 @@ func (p Part) drawn() bool { return p.Length > 0 && finite(p.Length) }
 type Bars struct {
 	X    Axis
 	Bars []Bar
-	// Rules are drawn across the bars as targets, with their names above.
-	Rules []Rule
-	Size  Size
+	Size Size
 
 	narrow bool // a bar's name and note go above it
 }
@@ -72,12 +67,10 @@ func (b Bars) Covering(other Chart) Chart {
 }
 
 // values returns all that the axis must hold.
-func (b *Bars) values() (xs []float64) {
+func (b *Bars) values() []float64 {
+	xs := b.X.values()
 	for _, bar := range b.Bars {
 		xs = append(xs, bar.End())
-	}
-	for _, rule := range b.Rules {
-		xs = append(xs, rule.X)
 	}
 	return xs
 }
@@ -91,7 +84,9 @@ func (b *Bars) Group(bars ...Bar) {
 }
 
 // SVG implements Chart.
-func (b Bars) SVG(description string) template.HTML {
+func (b Bars) SVG(description string) template.HTML { return b.draw().svg(description) }
+
+func (b Bars) draw() *canvas {
 	size := b.Size.orDefault()
 	em := size.Font
 	row, axisRows := 1.6*em, 3.6*em
@@ -106,36 +101,33 @@ func (b Bars) SVG(description string) template.HTML {
 		}
 		left, right = 0, 0
 	}
-	kinds := b.kinds()
-	keyPlaces, keyRows := flow(kindWidths(kinds, em), size.Width)
-	above := (0.5 + keyHeight*vg.Length(keyRows+min(1, len(b.Rules)))) * em
+	keys, rules := b.keys(), b.X.rules()
+	places, keysHeight := flow(keys, size)
+	above := keysHeight + (0.5+keyHeight*vg.Length(len(rules)))*em
 	size.Height = above + vg.Length(max(1, len(b.Bars)))*row + axisRows
 
 	c := newCanvas(size)
-	f := c.axes(draw.Crop(c.Canvas, left+em/2, -right-em/2, 2, -above), &b.X, b.values(), nil, nil)
-	f.key(kinds, keyPlaces)
-	for _, rule := range b.Rules {
-		x, half := f.x(rule.X), widthOf(rule.Name, em)/2
-		c.targetLine(vg.Point{X: x, Y: f.area.Min.Y}, vg.Point{X: x, Y: f.area.Max.Y + em/4})
-		c.write(rule.Name, vg.Point{X: min(max(x, half), size.Width-half), Y: f.area.Max.Y + em}, text.XCenter, ink)
-	}
+	area := vg.Rectangle{Min: vg.Point{X: left + em/2, Y: 2}, Max: c.size.Sub(vg.Point{X: right + em/2, Y: above})}
+	f := c.axes(area, b.X.holding(b.values()), nil)
+	c.keys(keys, places, size.Height)
+	f.rules(rules, false)
 	grouped := slices.ContainsFunc(b.Bars, func(b Bar) bool { return b.joined })
 	for i, bar := range b.Bars {
 		top := f.area.Max.Y - vg.Length(i)*row
 		if grouped && i > 0 && !bar.joined {
-			c.StrokeLine2(draw.LineStyle{Color: tint(muted, 0.4), Width: 1}, 0, top, size.Width, top)
+			c.line(pen{colour: muted.tint(0.4), width: 1}, vg.Point{Y: top}, vg.Point{X: size.Width, Y: top})
 		}
 		middle := top - row + 0.8*em
 		end := f.parts(bar, middle)
 		if b.narrow {
-			c.label(shorten(bar.Name), vg.Point{X: 2, Y: top - 0.8*em}, text.XLeft, ink)
-			c.label(shorten(bar.Note), vg.Point{X: size.Width - 2, Y: middle + lineHeight*em}, text.XRight, muted)
+			c.label(shorten(bar.Name), vg.Point{X: 2, Y: top - 0.8*em}, startsAt, ink)
+			c.label(shorten(bar.Note), vg.Point{X: size.Width - 2, Y: middle + lineHeight*em}, endsAt, muted)
 		} else {
-			c.write(shorten(bar.Name), vg.Point{X: left + 2, Y: middle}, text.XRight, ink)
-			c.label(shorten(bar.Note), vg.Point{X: end + em/2, Y: middle}, text.XLeft, muted)
+			c.write(shorten(bar.Name), vg.Point{X: left + 2, Y: middle}, endsAt, ink)
+			c.label(shorten(bar.Note), vg.Point{X: end + em/2, Y: middle}, startsAt, muted)
 		}
 	}
-	return c.finish(description)
+	return c
 }
 
 // parts draws a bar at this height, and returns where it ends.
@@ -144,59 +136,39 @@ func (f *frame) parts(bar Bar, middle vg.Length) vg.Length {
 	for _, part := range bar.Parts {
 		if part.drawn() {
 			// Whatever took any time stays visible.
-			box := vg.Rectangle{Min: vg.Point{X: f.x(from), Y: middle - f.em/2}}
-			box.Max = vg.Point{X: max(f.x(from+part.Length), box.Min.X+1.5), Y: middle + f.em/2}
-			f.bar(box, part.Kind.Look, part.Kind.Texture)
+			box := vg.Rectangle{Min: vg.Point{X: f.x.at(from), Y: middle - f.em/2}}
+			box.Max = vg.Point{X: max(f.x.at(from+part.Length), box.Min.X+1.5), Y: middle + f.em/2}
+			f.bar(box, part.Kind)
 			from += part.Length
 		}
 	}
-	return f.x(from)
+	return f.x.at(from)
 }
 
 // label writes on a patch of paper, so that no line crosses the words.
-func (c *canvas) label(s string, at vg.Point, align text.XAlignment, colour color.Color) {
-	if s == "" {
-		return
-	}
+func (c *canvas) label(s string, at vg.Point, align vg.Length, ink colour) {
 	size := vg.Point{X: widthOf(s, c.em), Y: 1.1 * c.em}
-	corner := vg.Point{X: at.X + vg.Length(align)*size.X, Y: at.Y - size.Y/2}
-	c.fill(paper, vg.Rectangle{Min: corner, Max: corner.Add(size)})
-	c.write(s, at, align, colour)
+	corner := vg.Point{X: at.X - align*size.X, Y: at.Y - size.Y/2}
+	c.rectangle(paper, pen{}, vg.Rectangle{Min: corner, Max: corner.Add(size)})
+	c.write(s, at, align, ink)
 }
 
-// kinds returns those that are drawn, in the order of the parts.
-func (b *Bars) kinds() []Kind {
-	var listed, drawn []Kind
+// keys has one for each kind that is drawn and has a name, in the order of the parts.
+func (b *Bars) keys() (keys []key) {
+	var listed []Kind
+	drawn := map[Kind]bool{}
 	for _, bar := range b.Bars {
 		for _, part := range bar.Parts {
 			if !slices.Contains(listed, part.Kind) {
 				listed = append(listed, part.Kind)
 			}
-			if part.drawn() {
-				drawn = append(drawn, part.Kind)
-			}
+			drawn[part.Kind] = drawn[part.Kind] || part.drawn()
 		}
 	}
-	return slices.DeleteFunc(listed, func(k Kind) bool { return k.Name == "" || !slices.Contains(drawn, k) })
-}
-
-func kindWidths(kinds []Kind, em vg.Length) (widths []vg.Length) {
-	for _, kind := range kinds {
-		widths = append(widths, 3.2*em+widthOf(kind.Name, em))
+	for _, kind := range listed {
+		if kind.Name != "" && drawn[kind] {
+			keys = append(keys, key{kind.Name, ink, func(c *canvas, room vg.Rectangle) { c.bar(room, kind) }})
+		}
 	}
-	return widths
-}
-
-// key starts above the bars, or further left if it needs the room.
-func (f *frame) key(kinds []Kind, places []vg.Point) {
-	left := f.area.Min.X
-	for i, width := range kindWidths(kinds, f.em) {
-		left = min(left, f.Max.X-places[i].X-width)
-	}
-	for i, kind := range kinds {
-		x, middle := left+places[i].X, f.Max.Y-(0.8+keyHeight*places[i].Y)*f.em
-		box := vg.Rectangle{Min: vg.Point{X: x, Y: middle - 0.4*f.em}, Max: vg.Point{X: x + 1.5*f.em, Y: middle + 0.4*f.em}}
-		f.bar(box, kind.Look, kind.Texture)
-		f.write(kind.Name, vg.Point{X: x + 1.9*f.em, Y: middle}, text.XLeft, ink)
-	}
+	return keys
 }

@@ -101,6 +101,10 @@ func TestAnyValuesCanBeDrawnOnAnyScale(t *testing.T) {
 				}
 				look(t, lines)
 				look(t, bars)
+				lines.Rules, lines.X.Target, lines.Y.Target, bars.X.Target = nil, 50, 50, 50
+				for _, c := range []Chart{lines, lines.Narrow(), bars, bars.Narrow()} {
+					look(t, c).box(t, "target 50")
+				}
 			})
 		}
 	}
@@ -149,8 +153,7 @@ func TestTwelveLooksDifferWithoutColour(t *testing.T) {
 	for l := range Look(12) {
 		c := newCanvas(Size{}.orDefault())
 		c.marker(l, vg.Point{X: 10, Y: 10}, 5)
-		colour := l.colour()
-		shape := strings.ReplaceAll(string(c.finish("")), fmt.Sprintf("#%02X%02X%02X", colour.R, colour.G, colour.B), "black")
+		shape := strings.ReplaceAll(string(c.svg("")), l.colour().String(), "black")
 		if other, ok := seen[shape]; ok || !strings.Contains(shape, "black") {
 			t.Errorf("looks %d and %d differ only by colour", other, l)
 		}
@@ -174,5 +177,15 @@ func TestUnits(t *testing.T) {
 		if c[0] != c[1] {
 			t.Errorf("got %s, want %s", c[0], c[1])
 		}
+	}
+}
+
+func TestAGraphHasRoomForEveryBox(t *testing.T) {
+	box := Box{Name: "the deepest", Detail: strings.Repeat("wide ", 20), Note: "50%"}
+	for range 10 {
+		box = Box{Name: "caller", Forks: []Fork{{Mark: "1", Boxes: []Box{box, {Name: "parallel"}}}, {Mark: "or", Boxes: []Box{{Name: "fallback"}}}}}
+	}
+	for _, c := range []Chart{Graph{Root: box}, Graph{Root: box}.Narrow()} {
+		look(t, c).box(t, "the deepest")
 	}
 }

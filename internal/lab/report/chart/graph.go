@@ -3,12 +3,10 @@ package chart
 import (
 	"html/template"
 
-	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
-// Graph is boxes that lead to other boxes, from left to right. Its height follows from their number.
+// Graph is boxes that lead to other boxes, which stand below them and are indented. Its height follows from their number.
 type Graph struct {
 	Root Box
 	Size Size
@@ -39,119 +37,62 @@ func (g Graph) Narrow() Chart {
 // Covering implements Chart. A graph has no axes.
 func (g Graph) Covering(Chart) Chart { return g }
 
-// measure widens the columns, from this one on, to hold a box and all that it leads to.
-func (l *graphLayout) measure(b *Box, column int, em vg.Length) {
-	if column == len(l.widths) {
-		l.widths = append(l.widths, 0)
-	}
-	l.widths[column] = max(l.widths[column], widthOf(b.Name+"   "+b.Note, em)+1.2*em, widthOf(b.Detail, em)+1.2*em)
+// In ems.
+const boxRow, boxIndent = 3.6, 3.4
+
+// extent returns how many rows a box and all that it leads to take, and how wide they are.
+func (b *Box) extent(em vg.Length) (rows, width vg.Length) {
+	rows, width = 1, max(widthOf(b.Name+"   "+b.Note, em), widthOf(b.Detail, em))+1.2*em
 	for _, fork := range b.Forks {
 		for _, next := range fork.Boxes {
-			l.measure(&next, column+1, em)
+			more, own := next.extent(em)
+			rows, width = rows+more, max(width, boxIndent*em+own)
 		}
 	}
-}
-
-// graphLayout puts the boxes that one leads to beside it or, where that is too wide, below it and indented.
-type graphLayout struct {
-	widths   []vg.Length // of the boxes of each column
-	row, gap vg.Length
-	beside   bool
-}
-
-// left returns where a column begins.
-func (l *graphLayout) left(column int) vg.Length {
-	x := 2 + vg.Length(column)*l.gap
-	for i := 0; i < column && l.beside; i++ {
-		x += l.widths[i]
-	}
-	return x
-}
-
-func (l *graphLayout) width() (width vg.Length) {
-	for column, own := range l.widths {
-		width = max(width, l.left(column)+own+2)
-	}
-	return width
-}
-
-// rows returns how many a box and all that it leads to take.
-func (l *graphLayout) rows(b *Box) (rows int) {
-	for _, fork := range b.Forks {
-		for _, next := range fork.Boxes {
-			rows += l.rows(&next)
-		}
-	}
-	if !l.beside || rows == 0 {
-		rows++
-	}
-	return rows
+	return rows, width
 }
 
 // SVG implements Chart.
-func (g Graph) SVG(description string) template.HTML {
+func (g Graph) SVG(description string) template.HTML { return g.draw().svg(description) }
+
+func (g Graph) draw() *canvas {
 	size := g.Size.orDefault()
-	em := size.Font
-	l := &graphLayout{row: 3.6 * em, gap: 4.4 * em, beside: true}
-	if l.measure(&g.Root, 0, em); l.width() > size.Width {
-		l.gap, l.beside = 3.4*em, false
-		size.Width = max(size.Width, l.width())
-	}
-	size.Height = vg.Length(l.rows(&g.Root)) * l.row
-	c := newCanvas(size)
-	l.draw(c, &g.Root, 0, size.Height-l.row/2)
-	return c.finish(description)
+	rows, width := g.Root.extent(size.Font)
+	c := newCanvas(Size{Width: max(size.Width, width+4), Height: rows * boxRow * size.Font, Font: size.Font})
+	c.tree(&g.Root, vg.Point{X: 2, Y: c.size.Y - boxRow*c.em/2}, 2+max(width, size.Width/2))
+	return c
 }
 
-// draw puts a box with its middle at a height, and then all that it leads to.
-func (l *graphLayout) draw(c *canvas, b *Box, column int, middle vg.Length) {
-	at := vg.Point{X: l.left(column), Y: middle}
-	line := draw.LineStyle{Color: muted, Width: 1.4}
+// tree draws a box from the middle of its left side to the right edge, and then all that it
+// leads to. It returns the height of the next row.
+func (c *canvas) tree(b *Box, at vg.Point, right vg.Length) vg.Length {
 	// Each fork has its circle on a trunk, and a twig from there to each of its boxes.
-	next := vg.Point{X: l.left(column + 1), Y: middle}
-	trunk := vg.Point{X: next.X - 2.4*c.em, Y: middle}
-	if !l.beside {
-		next.Y -= l.row
-	} else if len(b.Forks) > 0 {
-		c.StrokeLine2(line, at.X, at.Y, trunk.X, at.Y)
-	}
-	var marks []vg.Point
+	next := at.Add(vg.Point{X: boxIndent * c.em, Y: -boxRow * c.em})
+	trunk := at.Add(vg.Point{X: c.em, Y: -1.5 * c.em})
 	for _, fork := range b.Forks {
-		mark, twig := vg.Point{X: trunk.X, Y: next.Y}, next.X-c.em
-		if line.Dashes = nil; fork.Dashed {
-			line.Dashes = []vg.Length{4, 3}
+		line := pen{colour: muted, width: 1.4}
+		if fork.Dashed {
+			line.dashes = []vg.Length{4, 3}
 		}
-		c.StrokeLine2(line, trunk.X, trunk.Y, mark.X, mark.Y)
-		c.StrokeLine2(line, mark.X, mark.Y, twig, mark.Y)
+		mark, twig := vg.Point{X: trunk.X, Y: next.Y}, vg.Point{X: next.X - c.em, Y: next.Y}
+		c.line(line, trunk, mark, twig)
 		for _, box := range fork.Boxes {
-			c.StrokeLines(line, []vg.Point{{X: twig, Y: mark.Y}, {X: twig, Y: next.Y}, next})
-			l.draw(c, &box, column+1, next.Y)
-			next.Y -= vg.Length(l.rows(&box)) * l.row
+			c.line(line, twig, vg.Point{X: twig.X, Y: next.Y}, next)
+			next.Y = c.tree(&box, next, right)
 		}
-		trunk, marks = mark, append(marks, mark)
+		c.circle(Slate.colour(), pen{}, mark, 0.8*c.em)
+		c.write(fork.Mark, mark, centredOn, paper)
+		trunk.Y = mark.Y - 0.8*c.em
 	}
-	for i, mark := range marks {
-		c.circled(b.Forks[i].Mark, mark)
-	}
-	c.box(b, vg.Rectangle{Min: vg.Point{X: at.X, Y: middle - 1.5*c.em}, Max: vg.Point{X: at.X + l.widths[column], Y: middle + 1.5*c.em}})
-}
-
-func (c *canvas) circled(mark string, at vg.Point) {
-	var circle vg.Path
-	circle.Move(at.Add(vg.Point{X: 0.8 * c.em}))
-	circle.Arc(at, 0.8*c.em, 0, fullTurn)
-	c.SetColor(colours[Slate])
-	c.Fill(circle)
-	c.write(mark, at, text.XCenter, paper)
+	c.box(b, vg.Rectangle{Min: vg.Point{X: at.X, Y: at.Y - 1.5*c.em}, Max: vg.Point{X: right, Y: at.Y + 1.5*c.em}})
+	return next.Y
 }
 
 func (c *canvas) box(b *Box, r vg.Rectangle) {
 	// Even the deepest red leaves the text easy to read.
-	c.fill(tint(Red.colour(), 0.55*min(1, max(0, b.Share))), r)
-	c.SetLineStyle(draw.LineStyle{Color: muted, Width: 1.2})
-	c.Stroke(r.Path())
+	c.rectangle(Red.colour().tint(0.55*min(1, max(0, b.Share))), pen{colour: muted, width: 1.2}, r)
 	left, top := r.Min.X+0.6*c.em, r.Max.Y-0.9*c.em
-	c.write(b.Name, vg.Point{X: left, Y: top}, text.XLeft, ink)
-	c.write(b.Note, vg.Point{X: r.Max.X - 0.6*c.em, Y: top}, text.XRight, ink)
-	c.write(b.Detail, vg.Point{X: left, Y: top - lineHeight*c.em}, text.XLeft, colours[Slate])
+	c.write(b.Name, vg.Point{X: left, Y: top}, startsAt, ink)
+	c.write(b.Note, vg.Point{X: r.Max.X - 0.6*c.em, Y: top}, endsAt, ink)
+	c.write(b.Detail, vg.Point{X: left, Y: top - lineHeight*c.em}, startsAt, Slate.colour())
 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
-	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
 // In ems.
@@ -45,84 +44,57 @@ func spread(places, sizes []vg.Length, low, high vg.Length) {
 
 func (s *Series) end() Point { return s.Points[len(s.Points)-1] }
 
-// nameInMargin writes each name near the height where its line ends, after a sample of the line.
+// key is a name, after a sample of what it stands for.
+type key struct {
+	name   string
+	ink    colour
+	sample func(c *canvas, room vg.Rectangle)
+}
+
+func (k key) width(em vg.Length) vg.Length { return widthOf(k.name, em) + keyWidth*em }
+
+func (c *canvas) key(k key, at vg.Point) {
+	k.sample(c, vg.Rectangle{Min: at.Add(vg.Point{X: 0.6 * c.em, Y: -0.4 * c.em}), Max: at.Add(vg.Point{X: 2.4 * c.em, Y: 0.4 * c.em})})
+	c.write(k.name, vg.Point{X: at.X + 2.9*c.em, Y: at.Y}, startsAt, k.ink)
+}
+
+// flow lays keys out in rows, as words are, from a height of zero down.
+func flow(keys []key, size Size) (places []vg.Point, height vg.Length) {
+	var x vg.Length
+	for i, k := range keys {
+		if i == 0 || x+k.width(size.Font) > size.Width {
+			x, height = 0, height+keyHeight*size.Font
+		}
+		places, x = append(places, vg.Point{X: x, Y: 0.4*keyHeight*size.Font - height}), x+k.width(size.Font)
+	}
+	return places, height
+}
+
+// keys draws them where flow has put them, from this height down.
+func (c *canvas) keys(keys []key, places []vg.Point, top vg.Length) {
+	for i, k := range keys {
+		c.key(k, places[i].Add(vg.Point{Y: top}))
+	}
+}
+
+// nameInMargin puts each key near the height where its line ends.
 func (f *frame) nameInMargin(series []Series, left vg.Length) {
 	slices.Reverse(series) // so that of lines which end together, the first is on top
 	slices.SortStableFunc(series, func(a, b Series) int { return cmp.Compare(a.end().Y, b.end().Y) })
 	var heights, sizes []vg.Length
 	for _, s := range series {
-		heights, sizes = append(heights, f.y(s.end().Y)), append(sizes, lineHeight*f.em)
+		heights, sizes = append(heights, f.y.at(s.end().Y)), append(sizes, lineHeight*f.em)
 	}
-	spread(heights, sizes, f.area.Min.Y-f.em/2, f.area.Max.Y+f.em/2)
+	spread(heights, sizes, f.area.Min.Y, f.area.Max.Y+f.em/2)
 	for i, s := range series {
-		f.name(s, vg.Point{X: left, Y: heights[i]})
+		f.key(s.key(), vg.Point{X: left, Y: heights[i]})
 	}
 }
 
-// nameBelow writes the names in rows, from this height down.
-func (f *frame) nameBelow(series []Series, top vg.Length) {
-	places, _ := flow(keyWidths(series, f.em), f.Max.X)
-	for i, s := range series {
-		f.name(s, vg.Point{X: places[i].X, Y: top - (places[i].Y+0.6)*keyHeight*f.em})
-	}
-}
-
-// name writes a series' name after a sample of its line.
-func (f *frame) name(s Series, at vg.Point) {
-	if len(s.Points) > 1 && s.Form != Dots {
-		f.StrokeLine2(s.stroke(f.em), at.X+0.6*f.em, at.Y, at.X+2.4*f.em, at.Y)
-	}
-	if s.Form == Line || s.Form == Dots {
-		f.marker(s.Look, vg.Point{X: at.X + 1.5*f.em, Y: at.Y}, 0.28*f.em)
-	}
-	f.write(s.Name, vg.Point{X: at.X + 2.9*f.em, Y: at.Y}, text.XLeft, s.Look.colour())
-}
-
-func keyWidths(series []Series, em vg.Length) (widths []vg.Length) {
-	for _, s := range series {
-		widths = append(widths, widthOf(s.Name, em)+keyWidth*em)
-	}
-	return widths
-}
-
-// flow lays things of these widths out in rows, as words are. A place's Y is the number of its row.
-func flow(widths []vg.Length, room vg.Length) (places []vg.Point, rows int) {
-	var x vg.Length
-	for i, width := range widths {
-		if i == 0 || x+width > room {
-			x, rows = 0, rows+1
-		}
-		places, x = append(places, vg.Point{X: x, Y: vg.Length(rows - 1)}), x+width
-	}
-	return places, rows
-}
-
-func (c *canvas) targetLine(from, to vg.Point) {
-	c.StrokeLines(draw.LineStyle{Color: ink, Width: 1.5, Dashes: []vg.Length{c.em, c.em / 4, c.em / 8, c.em / 4}}, []vg.Point{from, to})
-}
-
-// target draws a target's line, with its name where that hides least, and returns the places that it covers.
-func (f *frame) target(t Target, marks []vg.Rectangle) []vg.Rectangle {
-	line := []vg.Point{{X: f.area.Min.X, Y: f.y(t.Y)}, {X: f.area.Max.X, Y: f.y(t.Y)}}
-	f.targetLine(line[0], line[1])
-	size := vg.Point{X: widthOf(t.Name, f.em), Y: lineHeight * f.em}
-	var places []vg.Rectangle
-	for _, y := range []vg.Length{line[0].Y, line[0].Y - size.Y} {
-		for _, x := range []vg.Length{line[0].X + f.em/3, (line[0].X + line[1].X - size.X) / 2, line[1].X - size.X} {
-			if corner := (vg.Point{X: x, Y: y}); y+size.Y <= f.Max.Y {
-				places = append(places, vg.Rectangle{Min: corner, Max: corner.Add(size)})
-			}
-		}
-	}
-	box := slices.MinFunc(places, func(a, b vg.Rectangle) int { return cmp.Compare(overlaps(a, marks), overlaps(b, marks)) })
-	f.write(t.Name, vg.Point{X: box.Min.X, Y: box.Min.Y + size.Y/2}, text.XLeft, ink)
-	return append(trail(line), box)
-}
-
-// rules draws each rule, and bends its top towards its name. In two rows, the names take turns.
+// rules draws each rule, and above the frame bends its top towards its name. In two rows, the names take turns.
 func (f *frame) rules(rules []Rule, twoRows bool) {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return !finite(r.X) })
-	slices.SortStableFunc(rules, func(a, b Rule) int { return cmp.Compare(f.x(a.X), f.x(b.X)) })
+	slices.SortStableFunc(rules, func(a, b Rule) int { return cmp.Compare(f.x.at(a.X), f.x.at(b.X)) })
 	rows, edge := 1, vg.Length(0)
 	var places, sizes []vg.Length
 	for _, rule := range rules {
@@ -130,14 +102,14 @@ func (f *frame) rules(rules []Rule, twoRows bool) {
 		if twoRows {
 			rows, size, edge = 2, 0.6*size, max(edge, 0.2*size)
 		}
-		places, sizes = append(places, f.x(rule.X)), append(sizes, size)
+		places, sizes = append(places, f.x.at(rule.X)), append(sizes, size)
 	}
-	spread(places, sizes, f.area.Min.X, f.Max.X-edge)
+	spread(places, sizes, f.area.Min.X, f.size.X-edge)
 	for i, rule := range rules {
-		x, top := f.x(rule.X), f.Max.Y-(0.7+lineHeight*vg.Length(i%rows))*f.em
-		f.StrokeLines(draw.LineStyle{Color: rule.Look.colour(), Width: 1.5},
-			[]vg.Point{{X: x, Y: f.area.Min.Y}, {X: x, Y: f.Max.Y - (0.9+lineHeight*vg.Length(rows))*f.em}, {X: places[i], Y: top - 0.7*f.em}})
-		f.write(shorten(rule.Name), vg.Point{X: places[i], Y: top}, text.XCenter, rule.Look.colour())
+		foot := vg.Point{X: f.x.at(rule.X), Y: f.area.Min.Y}
+		name := vg.Point{X: places[i], Y: f.area.Max.Y + lineHeight*vg.Length(rows-i%rows)*f.em}
+		f.line(pen{colour: rule.Look.colour(), width: 1.5}, foot, vg.Point{X: foot.X, Y: f.area.Max.Y}, name.Sub(vg.Point{Y: 0.7 * f.em}))
+		f.write(shorten(rule.Name), name, centredOn, rule.Look.colour())
 	}
 }
 
@@ -159,10 +131,10 @@ func (f *frame) nameInPlace(series []Series, marks []vg.Rectangle) {
 		names = append(names, box)
 		if far {
 			leader := []vg.Point{dot, edge}
-			f.StrokeLines(draw.LineStyle{Color: tint(s.Look.colour(), 0.6), Width: 1}, leader)
+			f.line(pen{colour: s.Look.colour().tint(0.6), width: 1}, leader...)
 			marks = append(marks, trail(leader)...)
 		}
-		f.write(s.Name, box.Min.Add(box.Size().Scale(0.5)), text.XCenter, s.Look.colour())
+		f.write(s.Name, box.Min.Add(box.Size().Scale(0.5)), centredOn, s.Look.colour())
 	}
 }
 
@@ -198,4 +170,14 @@ func overlaps(a vg.Rectangle, others []vg.Rectangle) (n int) {
 		}
 	}
 	return n
+}
+
+// shorten fits a name on one line of a margin.
+func shorten(name string) string {
+	const most = 40
+	letters := []rune(strings.Join(strings.Fields(name), " "))
+	if len(letters) <= most {
+		return string(letters)
+	}
+	return string(letters[:most/2]) + "…" + string(letters[len(letters)-most/2+1:])
 }

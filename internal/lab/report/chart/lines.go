@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
 // Point is a pair of values. One that is not finite leaves a gap in its line.
@@ -46,20 +45,13 @@ type Rule struct {
 	Look Look
 }
 
-// Target marks one value of the vertical axis, such as a latency that must not be passed.
-type Target struct {
-	Name string
-	Y    float64
-}
-
 // Lines is a chart of series against two axes.
 type Lines struct {
 	X, Y   Axis
 	Series []Series
 	// Rules, unless nil, get a row above the chart.
-	Rules   []Rule
-	Targets []Target
-	Size    Size
+	Rules []Rule
+	Size  Size
 
 	narrow bool // the names go below the chart
 }
@@ -74,13 +66,14 @@ func (l Lines) Narrow() Chart {
 func (l Lines) Covering(other Chart) Chart {
 	if o, ok := other.(Lines); ok {
 		xs, ys := o.values()
-		l.X.Cover, l.Y.Cover = slices.Concat(l.X.Cover, o.X.Cover, xs), slices.Concat(l.Y.Cover, o.Y.Cover, ys)
+		l.X.Cover, l.Y.Cover = slices.Concat(l.X.Cover, xs), slices.Concat(l.Y.Cover, ys)
 	}
 	return l
 }
 
 // values returns all that the axes must hold.
 func (l *Lines) values() (xs, ys []float64) {
+	xs, ys = l.X.values(), l.Y.values()
 	for _, s := range l.Series {
 		for _, p := range s.Points {
 			if p.finite() {
@@ -91,37 +84,43 @@ func (l *Lines) values() (xs, ys []float64) {
 	for _, rule := range l.Rules {
 		xs = append(xs, rule.X)
 	}
-	for _, target := range l.Targets {
-		ys = append(ys, target.Y)
-	}
 	return xs, ys
 }
 
-// SVG implements Chart. The chart grows taller if its names need the room.
-func (l Lines) SVG(description string) template.HTML {
+// SVG implements Chart.
+func (l Lines) SVG(description string) template.HTML { return l.draw().svg(description) }
+
+// draw makes the chart taller if its names need the room.
+func (l Lines) draw() *canvas {
 	size := l.Size.orDefault()
-	xs, ys := l.values()
+	rules := append(slices.Clip(l.Rules), l.X.rules()...)
 	inMargin, inPlace := l.named()
-	right, top, bottom := size.Font, size.Font/2, vg.Length(2)
-	if l.Rules != nil {
+	var keys []key
+	for _, s := range inMargin {
+		keys = append(keys, s.key())
+	}
+	places, keysHeight := flow(keys, size)
+	right, top, bottom := size.Font, size.Font, vg.Length(2)
+	if rules != nil {
 		top = 2 * size.Font
 	}
 	if l.narrow {
-		if l.Rules != nil {
+		if rules != nil {
 			top += lineHeight * size.Font
 		}
-		_, rows := flow(keyWidths(inMargin, size.Font), size.Width)
-		bottom += vg.Length(rows) * keyHeight * size.Font
+		bottom += keysHeight
 		size.Height += bottom
 	} else {
-		for _, width := range keyWidths(inMargin, size.Font) {
-			right = max(right, width)
+		for _, k := range keys {
+			right = max(right, k.width(size.Font))
 		}
-		size.Height = max(size.Height, vg.Length(len(inMargin)+5)*lineHeight*size.Font)
+		size.Height = max(size.Height, vg.Length(len(keys)+5)*lineHeight*size.Font)
 	}
 
 	c := newCanvas(size)
-	f := c.axes(draw.Crop(c.Canvas, 2, -right, bottom, -top), &l.X, xs, &l.Y, ys)
+	xs, ys := l.values()
+	area := vg.Rectangle{Min: vg.Point{X: 2, Y: bottom}, Max: c.size.Sub(vg.Point{X: right, Y: top})}
+	f := c.axes(area, l.X.holding(xs), l.Y.holding(ys))
 	var drawn []vg.Rectangle
 	for _, form := range []Form{Area, Range, Line, Formula, Dots} {
 		for i, s := range l.Series {
@@ -130,17 +129,19 @@ func (l Lines) SVG(description string) template.HTML {
 			}
 		}
 	}
-	for _, target := range l.Targets {
-		drawn = append(drawn, f.target(target, drawn)...)
+	for _, target := range l.Y.rules() { // it is named like a dot at the start of its line
+		f.line(pen{ink, 1.5, []vg.Length{c.em, c.em / 4, c.em / 8, c.em / 4}}, f.across(target.X)...)
+		drawn = append(drawn, trail(f.across(target.X))...)
+		inPlace = append(inPlace, Series{Name: target.Name, Look: target.Look, Points: []Point{{Y: target.X}}})
 	}
-	f.rules(l.Rules, l.narrow)
+	f.rules(rules, l.narrow)
 	if l.narrow {
-		f.nameBelow(inMargin, bottom)
+		c.keys(keys, places, bottom)
 	} else {
 		f.nameInMargin(inMargin, size.Width-right)
 	}
 	f.nameInPlace(inPlace, drawn)
-	return c.finish(description)
+	return c
 }
 
 // maxInPlace names find room beside their dots, even if those all lie in one corner.
@@ -165,14 +166,26 @@ func (l *Lines) named() (inMargin, inPlace []Series) {
 	return inMargin, inPlace
 }
 
-func (s *Series) stroke(em vg.Length) draw.LineStyle {
+func (s *Series) pen(em vg.Length) pen {
 	switch s.Form {
 	case Formula:
-		return draw.LineStyle{Color: s.Look.colour(), Width: em / 9, Dashes: []vg.Length{em / 2.5, em / 3.5}}
+		return pen{s.Look.colour(), em / 9, []vg.Length{em / 2.5, em / 3.5}}
 	case Range:
-		return draw.LineStyle{Color: tint(s.Look.colour(), 0.25), Width: em}
+		return pen{colour: s.Look.colour().tint(0.25), width: em}
 	}
-	return draw.LineStyle{Color: s.Look.colour(), Width: em / 6}
+	return pen{colour: s.Look.colour(), width: em / 6}
+}
+
+func (s *Series) key() key {
+	return key{s.Name, s.Look.colour(), func(c *canvas, room vg.Rectangle) {
+		middle := room.Min.Add(room.Size().Scale(0.5))
+		if len(s.Points) > 1 && s.Form != Dots {
+			c.line(s.pen(c.em), vg.Point{X: room.Min.X, Y: middle.Y}, vg.Point{X: room.Max.X, Y: middle.Y})
+		}
+		if s.Form == Line || s.Form == Dots {
+			c.marker(s.Look, middle, 0.28*c.em)
+		}
+	}}
 }
 
 // series draws the nth series, and returns the places that it covers.
@@ -187,18 +200,18 @@ func (f *frame) series(s Series, nth int) (covered []vg.Rectangle) {
 			continue
 		case Area:
 			floor := []vg.Point{{X: run[len(run)-1].X, Y: f.area.Min.Y}, {X: run[0].X, Y: f.area.Min.Y}}
-			f.FillPolygon(tint(s.Look.colour(), 0.45), slices.Concat(run, floor))
+			f.polygon(s.Look.colour().tint(0.45), pen{}, slices.Concat(run, floor)...)
 			continue
 		}
-		stroke, uncut := s.stroke(f.em), max(0, len(run)-s.Cut)
+		stroke, uncut := s.pen(f.em), max(0, len(run)-s.Cut)
 		sure := min(uncut, max(0, len(run)-s.Unsure))
 		if sure < uncut {
-			f.StrokeLines(draw.LineStyle{Color: tint(s.Look.colour(), 0.4), Width: stroke.Width}, run[max(0, sure-1):uncut])
+			f.line(pen{colour: stroke.colour.tint(0.4), width: stroke.width}, run[max(0, sure-1):uncut]...)
 		}
 		if s.Cut > 0 {
-			f.StrokeLines(draw.LineStyle{Color: stroke.Color, Width: stroke.Width, Dashes: []vg.Length{f.em / 7, f.em / 4}}, run[max(0, uncut-1):])
+			f.line(pen{stroke.colour, stroke.width, []vg.Length{f.em / 7, f.em / 4}}, run[max(0, uncut-1):]...)
 		}
-		f.StrokeLines(stroke, run[:sure])
+		f.line(stroke, run[:sure]...)
 		if s.Form == Line {
 			f.markAlong(run, s.Look, nth)
 		}

@@ -1,26 +1,34 @@
 package chart
 
 import (
-	"image/color"
+	"fmt"
 
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 )
 
-func rgb(hex uint32) color.NRGBA {
-	return color.NRGBA{R: uint8(hex >> 16), G: uint8(hex >> 8), B: uint8(hex), A: 255}
+// colour is red, green and blue.
+type colour [3]uint8
+
+func (c colour) String() string { return fmt.Sprintf("#%X", c[:]) }
+
+// tint mixes a colour with the paper, keeping this share of it.
+func (c colour) tint(share float64) colour {
+	for i, v := range c {
+		c[i] = 255 - uint8(float64(255-v)*share)
+	}
+	return c
 }
 
 var (
-	paper = rgb(0xffffff)
-	ink   = rgb(0x1c1e26)
-	muted = rgb(0x585d6b)
-	grid  = rgb(0xe4e4e8)
+	paper = colour{0xff, 0xff, 0xff}
+	ink   = colour{0x1c, 0x1e, 0x26}
+	muted = colour{0x58, 0x5d, 0x6b}
+	grid  = colour{0xe4, 0xe4, 0xe8}
 
 	// All are dark enough to write in. There are seven, so that colour and marker
 	// come round together only after 84 series.
-	colours = []color.NRGBA{
-		rgb(0xc8202f), rgb(0x0b63b0), rgb(0x0a7a58), rgb(0xa85c00), rgb(0x7a3fb0), rgb(0x3c4250), rgb(0x00788c),
+	colours = []colour{
+		{0xc8, 0x20, 0x2f}, {0x0b, 0x63, 0xb0}, {0x0a, 0x7a, 0x58}, {0xa8, 0x5c, 0x00}, {0x7a, 0x3f, 0xb0}, {0x3c, 0x42, 0x50}, {0x00, 0x78, 0x8c},
 	}
 )
 
@@ -43,13 +51,7 @@ func Neutral(nth int) Look { return Look(1 + nth + nth/(len(colours)-1)) }
 // Bad returns the nth look that is red.
 func Bad(nth int) Look { return Look(nth * len(colours)) }
 
-func (l Look) colour() color.NRGBA { return colours[int(l)%len(colours)] }
-
-// tint mixes a colour with the paper, keeping this share of it.
-func tint(c color.NRGBA, share float64) color.NRGBA {
-	mix := func(v uint8) uint8 { return 255 - uint8(float64(255-v)*share) }
-	return color.NRGBA{R: mix(c.R), G: mix(c.G), B: mix(c.B), A: 255}
-}
+func (l Look) colour() colour { return colours[int(l)%len(colours)] }
 
 // outlines are the markers' corners. The first, which has none, is a circle.
 var outlines = [][]vg.Point{
@@ -62,30 +64,20 @@ var outlines = [][]vg.Point{
 }
 
 func (c *canvas) marker(look Look, at vg.Point, radius vg.Length) {
-	var path vg.Path
-	for i, corner := range outlines[int(look)%len(outlines)] {
-		if i == 0 {
-			path.Move(at.Add(corner.Scale(radius)))
-		} else {
-			path.Line(at.Add(corner.Scale(radius)))
-		}
-	}
-	if path == nil {
-		path.Move(at.Add(vg.Point{X: radius}))
-		path.Arc(at, radius, 0, fullTurn)
-	}
-	path.Close()
-	inside := look.colour()
+	inside, outline := look.colour(), pen{colour: look.colour(), width: 1.6}
 	if hollow := int(look)/len(outlines)%2 == 1; hollow {
 		inside = paper
 	}
-	c.SetColor(inside)
-	c.Fill(path)
-	c.SetLineStyle(draw.LineStyle{Color: look.colour(), Width: 1.6})
-	c.Stroke(path)
+	var corners []vg.Point
+	for _, corner := range outlines[int(look)%len(outlines)] {
+		corners = append(corners, at.Add(corner.Scale(radius)))
+	}
+	if corners == nil {
+		c.circle(inside, outline, at, radius)
+	} else {
+		c.polygon(inside, outline, corners...)
+	}
 }
-
-const fullTurn = 6.2832
 
 // Texture tells the parts of a bar apart without their colours.
 type Texture int
@@ -99,24 +91,21 @@ const (
 	Ruled // with a line along its middle
 )
 
-func (c *canvas) bar(r vg.Rectangle, look Look, texture Texture) {
-	colour, middle, height := look.colour(), (r.Min.Y+r.Max.Y)/2, r.Size().Y
-	along := func(style draw.LineStyle) { c.StrokeLine2(style, r.Min.X, middle, r.Max.X, middle) }
-	switch texture {
+func (c *canvas) bar(r vg.Rectangle, kind Kind) {
+	own, middle, height := kind.Look.colour(), (r.Min.Y+r.Max.Y)/2, r.Size().Y
+	outline, along := pen{colour: own, width: 1.2}, []vg.Point{{X: r.Min.X, Y: middle}, {X: r.Max.X, Y: middle}}
+	switch kind.Texture {
 	case Solid:
-		c.fill(colour, r)
-		return
+		c.rectangle(own, pen{}, r)
 	case Thin:
-		along(draw.LineStyle{Color: colour, Width: height / 4})
-		return
+		c.line(pen{colour: own, width: height / 4}, along...)
 	case Striped:
-		along(draw.LineStyle{Color: colour, Width: height, Dashes: []vg.Length{2, 3}})
+		c.rectangle(paper, outline, r)
+		c.line(pen{own, height, []vg.Length{2, 3}}, along...)
 	case Ruled:
-		c.fill(tint(colour, 0.25), r)
-		along(draw.LineStyle{Color: colour, Width: 2})
+		c.rectangle(own.tint(0.25), outline, r)
+		c.line(pen{colour: own, width: 2}, along...)
 	case Hollow:
-		c.fill(tint(colour, 0.1), r)
+		c.rectangle(own.tint(0.1), outline, r)
 	}
-	c.SetLineStyle(draw.LineStyle{Color: colour, Width: 1.2})
-	c.Stroke(r.Path())
 }

@@ -2,8 +2,6 @@ package chart
 
 import (
 	"fmt"
-	"html"
-	"html/template"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
@@ -11,7 +9,7 @@ import (
 
 // Slide is a chart with the words that it needs outside its report.
 type Slide struct {
-	Drawn  template.HTML // by a Chart's SVG
+	Chart  Chart
 	Title  string
 	Badges []string
 	// Source says where the figures come from, such as the command that made them.
@@ -21,10 +19,8 @@ type Slide struct {
 // SVG returns a whole SVG file. It nests no other SVG, which some slide programs cannot read.
 func (s Slide) SVG() string {
 	const margin, titleSize, textSize, badgeSize = 22, 21, 14, 12
-	root, body, _ := strings.Cut(string(s.Drawn), ">\n<g ")
-	_, box, _ := strings.Cut(root, "viewBox=")
-	var width, height vg.Length
-	_, _ = fmt.Sscanf(box, `"0 0 %g %g"`, &width, &height) // finish wrote it
+	drawn := s.Chart.draw()
+	width, height := drawn.size.X, drawn.size.Y
 
 	var content strings.Builder
 	left := margin + width
@@ -46,18 +42,13 @@ func (s Slide) SVG() string {
 	lines(s.Title, titleSize, 0.8*(left-margin), `font-weight="bold" fill="#1c1e26"`) // room for bold letters and wider fonts
 	y += 6
 	lines(s.Source, textSize, 0.87*width, `fill="#585d6b"`)
-	fmt.Fprintf(&content, `<g transform="translate(%d %.5g)"><g %s</g>`+"\n", margin, y+16, strings.TrimSuffix(strings.TrimSpace(body), "</svg>"))
+	content.WriteString(drawn.placed(margin, y+16))
 	y += 16 + height
 	lines(s.Caption, textSize, 0.87*width, `fill="#585d6b"`)
 
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0[1]f" height="%.0[2]f" viewBox="0 0 %.0[1]f %.0[2]f" role="img" %[3]s>`+"\n"+
 		`<title>%[4]s</title>`+"\n"+`<rect width="100%%" height="100%%" rx="10" fill="#fff"/>`+"\n%[5]s</svg>\n",
 		float64(width+2*margin), float64(y+margin), rootStyle, escape(s.Title), content.String())
-}
-
-// escape also replaces the control characters that XML does not allow.
-func escape(text string) string {
-	return html.EscapeString(strings.Map(func(r rune) rune { return max(r, ' ') }, text))
 }
 
 // wrap breaks text into lines that fit the room.
