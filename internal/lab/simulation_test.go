@@ -69,18 +69,25 @@ func TestSimulatorAgreesWithFanOutAndHedgingFormulas(t *testing.T) {
 func TestSimulatorAgreesWithMG1(t *testing.T) {
 	t.Parallel()
 	const ms = clock.Duration(time.Millisecond)
-	for text, service := range map[string]chaos.Distribution{
-		"5ms": {Median: 5 * ms}, "{median: 5ms, sigma: 0.7}": {Median: 5 * ms, Sigma: 0.7},
-		"{exponential: 5ms}": {Exponential: 5 * ms}, "{pareto: 5ms, alpha: 4}": {Pareto: 5 * ms, Alpha: 4},
+	for text, c := range map[string]struct {
+		service chaos.Distribution
+		spread  float64 // the variance, over the square of the mean
+	}{
+		"5ms":                       {chaos.Distribution{Median: 5 * ms}, 0},
+		"{median: 5ms, sigma: 0.7}": {chaos.Distribution{Median: 5 * ms, Sigma: 0.7}, math.Expm1(0.7 * 0.7)},
+		"{exponential: 5ms}":        {chaos.Distribution{Exponential: 5 * ms}, 1},
+		"{pareto: 5ms, alpha: 4}":   {chaos.Distribution{Pareto: 5 * ms, Alpha: 4}, 1.0 / (4 * (4 - 2))},
 	} {
-		rate := 0.6 / service.Mean().Seconds()
+		mean := c.service.Mean().Seconds()
+		rate := 0.6 / mean
 		v := simulated(t, fmt.Sprintf(`
 			cluster: {shards: 1, replicas: 1, workers: 1}
 			chaos: {service: %s}
 			policy: {deadline: 10s}
 			load: {rate: %v, requests: 100000}`, text, rate)).Variants[0]
-		if got, want := v.QueueMean.Duration(), theory.MG1Wait(rate, service); math.Abs(got.Seconds()/want.Seconds()-1) > 0.05 {
-			t.Errorf("%s: the mean wait is %v, theory says %v", text, got, want)
+		// The Pollaczek-Khinchine formula.
+		if got, want := v.QueueMean.Seconds(), mean*0.6/(1-0.6)*(1+c.spread)/2; math.Abs(got/want-1) > 0.05 {
+			t.Errorf("%s: the mean wait is %v s, theory says %v", text, got, want)
 		}
 		if math.Abs(v.Utilisation-0.6) > 0.01 || v.PredictedSlowShare != nil {
 			t.Errorf("%s: utilisation %v, want 0.6; prediction %v, want none for a queue", text, v.Utilisation, v.PredictedSlowShare)

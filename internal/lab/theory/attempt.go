@@ -74,16 +74,19 @@ func fromSetting(setting chaos.Distribution) distribution {
 		return fromSamples(setting.Samples)
 	case setting.Exponential > 0:
 		mean := float64(setting.Exponential)
-		return fromExponential(func(x float64) float64 { return mean * x }, func(t float64) float64 { return t / mean })
+		return exponential.times(func(x float64) float64 { return mean * x }, func(t float64) float64 { return t / mean })
 	case setting.Pareto > 0:
 		least := float64(setting.Pareto)
-		return fromExponential(
+		return exponential.times(
 			func(x float64) float64 { return least * math.Exp(x/setting.Alpha) },
 			func(t float64) float64 { return setting.Alpha * math.Log(max(t/least, 1)) })
 	case setting.Sigma == 0 || setting.Median == 0:
 		return fromSamples([]clock.Duration{setting.Median})
 	}
-	return lognormal(float64(setting.Median), setting.Sigma)
+	median := float64(setting.Median)
+	return normal.times(
+		func(x float64) float64 { return median * math.Exp(setting.Sigma*x) },
+		func(t float64) float64 { return math.Log(t/median) / setting.Sigma })
 }
 
 func fromSamples(samples []clock.Duration) distribution {
@@ -101,47 +104,34 @@ func fromSamples(samples []clock.Duration) distribution {
 	}
 }
 
-func lognormal(median, sigma float64) distribution {
-	above := func(z float64) float64 { return math.Erfc(z/math.Sqrt2) / 2 }
-	// The points reach up to a chance of 1 in 10^15.
-	const lowest, highest, step = -5, 8, 1.0 / 64
-	var points []point
-	left := 1.0
-	for z := float64(lowest); z < highest; z += step {
-		weight := left - above(z+step)
-		left = above(z + step)
-		points = append(points, point{min(median*math.Exp(sigma*(z+step/2)), float64(chaos.MaxDelay)), weight})
-	}
-	return distribution{
-		survival: func(t time.Duration) float64 {
-			switch {
-			case t <= 0:
-				return 1
-			case t >= chaos.MaxDelay:
-				return 0
-			}
-			return above(math.Log(float64(t)/median) / sigma)
-		},
-		points: points,
-	}
+// standard is a variable from which times are made: the chance that it is above x, and the range
+// that leaves out a chance of 1 in 10^15 above it.
+type standard struct {
+	above           func(x float64) float64
+	lowest, highest float64
 }
 
-// fromExponential returns the distribution of timeOf(x), where x is exponential with a mean of 1.
-func fromExponential(timeOf, inverse func(float64) float64) distribution {
-	const highest, step = 35, 1.0 / 64
+var (
+	normal      = standard{func(x float64) float64 { return math.Erfc(x/math.Sqrt2) / 2 }, -5, 8}
+	exponential = standard{func(x float64) float64 { return math.Exp(-x) }, 0, 35}
+)
+
+// times returns the distribution of timeOf(x).
+func (s standard) times(timeOf, inverse func(float64) float64) distribution {
+	const step = 1.0 / 64
 	var points []point
-	for x := 0.0; x < highest; x += step {
-		points = append(points, point{min(timeOf(x+step/2), float64(chaos.MaxDelay)), math.Exp(-x) - math.Exp(-x-step)})
+	for x, left := s.lowest, 1.0; x < s.highest; x, left = x+step, s.above(x+step) {
+		points = append(points, point{min(timeOf(x+step/2), float64(chaos.MaxDelay)), left - s.above(x+step)})
 	}
-	return distribution{
-		survival: func(t time.Duration) float64 {
-			if t >= chaos.MaxDelay {
-				return 0
-			}
-			return math.Exp(-inverse(float64(max(t, 0))))
-		},
-		points: points,
-	}
+	return distribution{points: points, survival: func(t time.Duration) float64 {
+		switch {
+		case t <= 0:
+			return 1
+		case t >= chaos.MaxDelay:
+			return 0
+		}
+		return s.above(inverse(float64(t)))
+	}}
 }
 
 // addPoints returns the points of a time to which a delay is added with some chance.

@@ -1,19 +1,16 @@
 // Package theory holds the closed forms that measurements and simulations are
 // compared with. It runs nothing: every figure follows from the settings alone.
 //
-// Apart from MG1Wait, the forms assume that attempts are independent and never queue.
+// The forms assume that attempts are independent and never queue.
 package theory
 
 import (
 	"math"
 	"strconv"
 	"time"
-
-	"github.com/taillight/taillight/chaos"
 )
 
-// Never is the time of what does not happen: the wait in a queue that grows without
-// end, or a percentile that lies beyond every time.
+// Never is the time of a percentile that lies beyond every time.
 const Never = time.Duration(math.MaxInt64)
 
 // FanOut returns 1-(1-q)^n: the share of requests that meet at least one slow call,
@@ -76,35 +73,6 @@ func (s Survival) Percentile(p float64) time.Duration {
 		}
 	}
 	return high
-}
-
-// MG1Wait returns the mean wait in the queue of one worker, with Poisson arrivals at
-// rate a second (the Pollaczek-Khinchine formula). It is Never if the worker cannot keep up.
-func MG1Wait(rate float64, service chaos.Distribution) time.Duration {
-	mean := service.Mean().Seconds()
-	if rate*mean >= 1 {
-		return Never
-	}
-	meanSquare := mean * mean * math.Exp(service.Sigma*service.Sigma)
-	switch {
-	case service.Exponential > 0:
-		meanSquare = 2 * mean * mean
-	case service.Pareto > 0 && service.Alpha <= 2:
-		return Never // the variance is infinite
-	case service.Pareto > 0:
-		meanSquare = mean * mean * (1 + 1/(service.Alpha*(service.Alpha-2)))
-	case len(service.Samples) > 0:
-		meanSquare = 0
-		for _, sample := range service.Samples {
-			seconds := sample.Std().Seconds()
-			meanSquare += seconds * seconds / float64(len(service.Samples))
-		}
-	}
-	wait := rate * meanSquare / (2 * (1 - rate*mean))
-	if wait >= Never.Seconds() {
-		return Never
-	}
-	return time.Duration(math.Round(wait * float64(time.Second)))
 }
 
 // Interval returns where the share measured over n independent trials falls with the

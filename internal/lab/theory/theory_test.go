@@ -154,15 +154,6 @@ func TestAttemptRefusesWhatItCannotModel(t *testing.T) {
 	}
 }
 
-func TestMG1Wait(t *testing.T) {
-	near(t, "M/D/1 at 80%", theory.MG1Wait(160, lognormal(5*ms, 0)), 10*ms, 1e-6)
-	near(t, "samples at 50%", theory.MG1Wait(100, sampled(ms, 9*ms)), 4100*time.Microsecond, 1e-6)
-	// With this sigma the variance is the mean squared, as in M/M/1, whose wait at 50% is one service time.
-	likeMM1 := lognormal(5*ms, math.Sqrt(math.Ln2))
-	near(t, "M/M/1 at 50%", theory.MG1Wait(0.5/likeMM1.Mean().Seconds(), likeMM1), likeMM1.Mean(), 1e-6)
-	near(t, "overload", theory.MG1Wait(200, lognormal(5*ms, 0)), theory.Never, 0)
-}
-
 func TestInterval(t *testing.T) {
 	for _, c := range []struct {
 		share     float64
