@@ -120,8 +120,8 @@ func (x *explorer) tell(n int) {
 }
 
 // each runs the scripts, several at once if they are simulated and have few variants.
-func (x *explorer) each(ctx context.Context, scripts []*script.Script) (repeats []result.Repeat, broken []bool, err error) {
-	repeats, broken = make([]result.Repeat, len(scripts)), make([]bool, len(scripts))
+func (x *explorer) each(ctx context.Context, scripts []*script.Script) ([]result.Repeat, error) {
+	repeats := make([]result.Repeat, len(scripts))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(1)
 	if s := scripts[0]; s.Mode == script.Sim {
@@ -130,19 +130,16 @@ func (x *explorer) each(ctx context.Context, scripts []*script.Script) (repeats 
 	x.tell(0)
 	for i, s := range scripts {
 		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
 			run, err := Run(ctx, s, x.options)
 			if err != nil {
 				return err
 			}
-			repeats[i], broken[i] = run.Brief(), run.Broken
+			repeats[i] = run.Brief()
 			x.tell(1)
 			return nil
 		})
 	}
-	return repeats, broken, group.Wait()
+	return repeats, group.Wait()
 }
 
 func (x *explorer) seeds(ctx context.Context, s *script.Script, run *result.Run, n int) error {
@@ -153,7 +150,7 @@ func (x *explorer) seeds(ctx context.Context, s *script.Script, run *result.Run,
 	if scripts == nil {
 		return nil
 	}
-	others, _, err := x.each(ctx, scripts)
+	others, err := x.each(ctx, scripts)
 	if err != nil {
 		return err
 	}
@@ -166,16 +163,16 @@ func (x *explorer) seeds(ctx context.Context, s *script.Script, run *result.Run,
 }
 
 func (x *explorer) sweep(ctx context.Context, run *result.Run, sweep *Sweep) error {
-	repeats, broken, err := x.each(ctx, sweep.scripts)
+	repeats, err := x.each(ctx, sweep.scripts)
 	if err != nil {
 		return err
 	}
 	run.Sweep = &result.Sweep{Path: sweep.path, Unit: sweep.unit, Points: slices.Clone(sweep.points)}
 	for i, repeat := range repeats {
 		point := &run.Sweep.Points[i]
-		point.Repeat, run.Broken = repeat, run.Broken || broken[i]
+		point.Repeat, run.Broken = repeat, run.Broken || repeat.Broken
 		wrong := slices.ContainsFunc(repeat.Variants, func(v result.Variant) bool { return v.WrongVerdicts > 0 })
-		if wrong || broken[i] || repeat.Outcome == result.Inconclusive {
+		if wrong || repeat.Broken || repeat.Outcome == result.Inconclusive {
 			worsen(run, repeat, "with "+point.Value)
 		}
 	}

@@ -65,7 +65,7 @@ type Target struct {
 	Parallel int
 	// Run sends one variant's load, gives each sample to the Trial, and returns the cost.
 	Run func(context.Context, *Trial) (fanout.Cost, error)
-	// Close, if set, is called after the last variant.
+	// Close is called after the last variant of a live run.
 	Close func()
 }
 

@@ -10,6 +10,7 @@ import (
 // Its variants have their figures, but not the lists that charts are drawn from.
 type Repeat struct {
 	Seed     uint64    `json:"seed"`
+	Broken   bool      `json:"-"` // the Run says so for them all
 	Outcome  Outcome   `json:"outcome"`
 	Reasons  []string  `json:"reasons,omitempty"`
 	Checks   []Check   `json:"expectations"`
@@ -47,7 +48,7 @@ type Range struct {
 
 // Brief returns the run as a Repeat.
 func (r *Run) Brief() Repeat {
-	brief := Repeat{Seed: r.Seed, Outcome: r.Outcome, Reasons: r.Reasons, Checks: r.Checks}
+	brief := Repeat{Seed: r.Seed, Broken: r.Broken, Outcome: r.Outcome, Reasons: r.Reasons, Checks: r.Checks}
 	for _, v := range r.Variants {
 		brief.Variants = append(brief.Variants, Variant{Name: v.Name, Figures: v.Figures, Services: v.Services, Uncertain: v.Uncertain, Intervals: v.Intervals})
 	}

@@ -25,30 +25,22 @@ func Fields() []string { return slices.Clone(fields) }
 // ServiceFields lists those of the figures of a Service, which follow its name.
 func ServiceFields() []string { return slices.Clone(serviceFields[1:]) }
 
-// Field returns the figure with this JSON name. It returns false if that is null, or unknown.
-func (f *Figures) Field(name string) (float64, bool) { return fieldAt(f, slices.Index(fields, name)) }
-
-// Field returns the figure with this JSON name. It returns false if that is null, or unknown.
-func (s *Service) Field(name string) (float64, bool) {
-	return fieldAt(s, slices.Index(serviceFields, name))
-}
-
-func fieldAt[T Figures | Service](figures *T, i int) (float64, bool) {
-	if i >= 0 {
-		if value := reflect.Indirect(reflect.ValueOf(figures).Elem().Field(i)); value.IsValid() && value.CanConvert(reflect.TypeFor[float64]()) {
-			return value.Convert(reflect.TypeFor[float64]()).Float(), true
-		}
-	}
-	return 0, false
-}
-
-// Field returns one of the Figures or, for SERVICE.FIELD, a figure of a service.
+// Field returns the figure with this JSON name or, for SERVICE.FIELD, a figure of a service. It
+// returns false if that is null, or unknown.
 func (v *Variant) Field(name string) (float64, bool) {
-	service, field, _ := strings.Cut(name, ".")
-	if i := slices.IndexFunc(v.Services, func(s Service) bool { return s.Name == service }); i >= 0 && field != "" {
-		return v.Services[i].Field(field)
+	figures, i := reflect.ValueOf(&v.Figures), slices.Index(fields, name)
+	service, own, _ := strings.Cut(name, ".")
+	if nth := slices.IndexFunc(v.Services, func(s Service) bool { return s.Name == service }); nth >= 0 && own != "" {
+		figures, i = reflect.ValueOf(&v.Services[nth]), slices.Index(serviceFields, own)
 	}
-	return v.Figures.Field(name)
+	if i < 0 {
+		return 0, false
+	}
+	value, number := reflect.Indirect(figures.Elem().Field(i)), reflect.TypeFor[float64]()
+	if !value.IsValid() || !value.CanConvert(number) {
+		return 0, false
+	}
+	return value.Convert(number).Float(), true
 }
 
 // fields lists all that Field knows.
