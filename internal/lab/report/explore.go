@@ -116,6 +116,9 @@ func (r *reporter) sweepFigures() (figures []Figure) {
 		main = "complete_share"
 	}
 	tracks := r.tracks()
+	if !slices.ContainsFunc(tracks, func(t track) bool { return anyRow(t.rows, func(v row) bool { return !isNull(v.Variant, main) }) }) {
+		main = "slow_share" // too many requests got no answer at every value
+	}
 	for _, field := range distinct([]string{main, "p99_ms", "p50_ms", "slow_share", "complete_share", "extra_calls", "busy_ms"}, r.script.Show) {
 		varies := slices.ContainsFunc(tracks, func(t track) bool {
 			return anyRow(t.rows, func(v row) bool { return v.Format(field) != t.rows[0].Format(field) })

@@ -66,20 +66,19 @@ func (r *reporter) figures() (leading, more []Figure) {
 		all := r.sweepFigures()
 		return all[:1], all[1:]
 	}
-	all, n := r.ofFirstSeed(r.picture()), 1
+	all, n := r.picture(), 1
 	if r.script.Picture == script.Histogram {
 		n = len(all) // they are there to be compared
 	}
-	leading, more = slices.Clone(all[:n]), all[n:]
-	if r.script.Picture != script.System {
-		more = append(more, r.ofFirstSeed(r.systems())...)
+	for _, usual := range slices.Concat(r.systems(), r.percentiles()) {
+		if !slices.ContainsFunc(all, func(f Figure) bool { return f.Title == usual.Title }) {
+			all = append(all, usual)
+		}
 	}
-	if r.script.Picture != script.Percentiles && r.script.Picture != "" {
-		more = append(more, r.ofFirstSeed(r.percentiles())...)
-	}
-	leading = r.besideUnchanged(leading)
+	all = r.ofFirstSeed(all)
+	leading, more = r.besideUnchanged(all[:n]), all[n:]
 	if r.run.Seeds != nil {
-		return []Figure{r.eachSeed()}, append(leading, more...)
+		return []Figure{r.eachSeed()}, slices.Concat(leading, more)
 	}
 	return leading, more
 }

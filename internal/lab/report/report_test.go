@@ -437,3 +437,17 @@ func TestAWaterfallLeadsWithTheCallThatHeldTheRequestUp(t *testing.T) {
 		t.Errorf("the caption is %q", figure.Caption)
 	}
 }
+
+func TestNoPictureIsDrawnTwice(t *testing.T) {
+	s, run := simulate(t, "picture: system\n"+stalls) // which has no services
+	if page := write(t, s, run, "").source; strings.Count(page, "<h3>Latency at each percentile") != 1 {
+		t.Error("the percentiles are not drawn once")
+	}
+}
+
+func TestASweepDoesNotLeadWithAnEmptyChart(t *testing.T) {
+	s, run := explore(t, "{load: {requests: 20}, chaos: {faults: [{kind: blackhole}]}}", lab.Exploration{}, "cluster.shards=1,2")
+	if got := lead(s, run).Title; got != "The slow share against cluster.shards" {
+		t.Errorf("with no p99 at any value, the first chart is %q", got)
+	}
+}
