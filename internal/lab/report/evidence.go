@@ -10,8 +10,6 @@ import (
 	"github.com/taillight/taillight/internal/lab/result"
 )
 
-// EvidenceHeading is that of the evidence in the report on a run.
-const EvidenceHeading = "The evidence: what an operator would see"
 
 // tile is the size of a chart that shares its row with another.
 var tile = chart.Size{Width: 440, Height: 230, Font: 14}
@@ -84,11 +82,19 @@ var (
 	hedgesWon = Measure{"won", chart.Percent, func(a *result.Activity) float64 { return per(a.HedgesWon, a.Calls) }}
 )
 
+// of finds no figure without attempts, where a time of zero would look quick.
+func (m Measure) of(a *result.Activity) float64 {
+	if a.Attempts == 0 {
+		return math.NaN()
+	}
+	return m.Of(a)
+}
+
 // In reads the measure at a service. It finds none in a run that lacks the service.
 func (m Measure) In(service string) Reading {
 	return Reading{m.Name, m.Unit, func(e *result.Evidence, i int) float64 {
-		if s := serviceIn(e, service); s != nil && s.Timeline[i].Attempts > 0 {
-			return m.Of(&s.Timeline[i])
+		if s := serviceIn(e, service); s != nil {
+			return m.of(&s.Timeline[i])
 		}
 		return math.NaN()
 	}}
@@ -123,14 +129,19 @@ func (r *reporter) evidence() []Section {
 	if len(e.Runs) == 0 || r.run.Sweep != nil {
 		return nil
 	}
-	return []Section{{Heading: EvidenceHeading, Parts: e.Sections(), Folded: !r.run.Challenge || r.run.Outcome == result.Pass}}
+	return []Section{{
+		Heading: "The evidence: what an operator would see", Folded: !r.run.Challenge || r.run.Outcome == result.Pass,
+		Text: when(r.run.Seeds != nil, fmt.Sprintf("This is the run on seed %d.", r.run.Seed)), Parts: e.Sections(),
+	}}
 }
 
 // Sections returns one for the requests, and one for each service.
 func (e Evidence) Sections() []Section {
 	var names []string
 	var calls []Reading
+	oneIn := 1
 	for _, run := range e.Runs {
+		oneIn = max(oneIn, run.OneIn)
 		for _, s := range run.Services {
 			if !slices.Contains(names, s.Name) {
 				names, calls = append(names, s.Name), append(calls, CallsTo(s.Name))
@@ -147,9 +158,7 @@ func (e Evidence) Sections() []Section {
 		e.charts("Partial and failed requests", smallShares, Incomplete),
 		e.charts("Calls for each request or retry", chart.Axis{}, calls...),
 	)}}
-	if oneIn := e.Runs[len(e.Runs)-1].OneIn; oneIn > 1 {
-		sections[0].Text = []string{fmt.Sprintf("The figures on calls and attempts come from one request in %d.", oneIn)}
-	}
+	sections[0].Text = when(oneIn > 1, fmt.Sprintf("The figures on calls and attempts come from as few as one request in %d.", oneIn))
 	for _, name := range names {
 		sections = append(sections, e.service(name))
 	}
@@ -167,13 +176,11 @@ func (e Evidence) service(name string) Section {
 		e.charts("Calls with a hedge", smallShares, Hedged.In(name), hedgesWon.In(name)),
 		e.charts("Attempts that failed", smallShares, Errors.In(name)),
 	)}
-	for i, run := range e.Runs {
+	runs := slices.DeleteFunc(slices.Clone(e.Runs), func(run Seen) bool { return serviceIn(run.Evidence, name) == nil })
+	for i, run := range runs {
 		s := serviceIn(run.Evidence, name)
-		if s == nil {
-			continue
-		}
 		table := Section{Table: e.Table(run, s)}
-		if i == len(e.Runs)-1 {
+		if i == len(runs)-1 {
 			section.Tiles = slices.Concat(section.Tiles, e.byPart(run, "node", s.Nodes), e.byPart(run, "shard", s.Shards))
 		} else {
 			table.Heading, table.Folded = "The table for "+run.Name, true
@@ -211,12 +218,7 @@ func (e Evidence) charts(title string, y chart.Axis, readings ...Reading) (figur
 func (e Evidence) byPart(run Seen, kind string, parts []result.Part) []Figure {
 	var all []chart.Series
 	for i, part := range parts {
-		mean := Reading{Read: func(_ *result.Evidence, slice int) float64 {
-			if part.Timeline[slice].Attempts == 0 {
-				return math.NaN()
-			}
-			return meanTime.Of(&part.Timeline[slice])
-		}}
+		mean := Reading{Read: func(_ *result.Evidence, slice int) float64 { return meanTime.of(&part.Timeline[slice]) }}
 		all = append(all, mean.Series(Seen{part.Name, chart.Neutral(i), run.Evidence}))
 	}
 	if len(all) < 2 || len(all) > result.MaxShownShards {
@@ -254,7 +256,7 @@ func (e Evidence) Table(run Seen, s *result.ServiceEvidence) *Table {
 	row := func(name Cell, calls string, a result.Activity) {
 		cells := []Cell{name, {Text: calls}}
 		for _, m := range measures {
-			cells = append(cells, Cell{Text: Short(m.Unit, m.Of(&a))})
+			cells = append(cells, Cell{Text: Short(m.Unit, m.of(&a))})
 		}
 		table.Rows = append(table.Rows, cells)
 	}
@@ -282,13 +284,14 @@ func (e Evidence) Table(run Seen, s *result.ServiceEvidence) *Table {
 	return table
 }
 
-// Short writes a figure with no more digits than a glance can use.
+// Short writes a figure with no more digits than a glance can use, but never rounds it to zero.
 func Short(unit func(float64) string, value float64) string {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return "-"
 	}
 	if value != 0 {
-		step := max(0.001, min(1, math.Pow10(int(math.Floor(math.Log10(value)))-1)))
+		first := math.Pow10(int(math.Floor(math.Log10(value)))) // the place of its first digit
+		step := min(1, first, max(0.001, first/10))
 		value = math.Round(value/step) * step
 	}
 	return unit(value)
