@@ -28,7 +28,7 @@ import (
 )
 
 type runCommand struct {
-	Scenario string   `arg:"" optional:"" default:"tour" help:"A built-in scenario (see lessons) a script file, or the folder of a teacher's own challenge."`
+	Scenario string   `arg:"" optional:"" default:"tour" help:"A built-in scenario (see lessons), a script file, or the folder of a teacher's own challenge."`
 	Sim      bool     `help:"Simulate on a virtual clock: quick, and the same on every machine."`
 	URL      string   `env:"TAILLIGHT_URL" placeholder:"URL" help:"The lab to run against. Without it, one is started in this process."`
 	Seed     *uint64  `placeholder:"N" help:"Replace the script's seed."`

@@ -33,15 +33,7 @@ func (r *reporter) heldUnchanged(expect string) bool {
 		return false
 	}
 	written, err := r.script.Unchanged()
-	if err != nil {
-		return false
-	}
-	for _, e := range written.Expect {
-		if e.Text == expect {
-			return true
-		}
-	}
-	return false
+	return err == nil && slices.ContainsFunc(written.Expect, func(e script.Expectation) bool { return e.Text == expect })
 }
 
 // before returns the unchanged run of the ith variant, if there is one and it differs.

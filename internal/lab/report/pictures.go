@@ -101,11 +101,9 @@ func (r *reporter) leftOut(missing func(result.Variant) bool) []string {
 	return when(names != nil, "Not drawn, since too many requests got no answer: "+strings.Join(names, ", ")+".")
 }
 
-// Curve converts a percentile curve, for a chart.PercentileAxis against a chart.LatencyAxis.
-func Curve(curve []result.Point) []chart.Point {
-	points := make([]chart.Point, len(curve))
-	for i, p := range curve {
-		points[i] = chart.Point{X: p.Percentile, Y: float64(p.Latency)}
+func curve(percentiles []result.Point) (points []chart.Point) {
+	for _, p := range percentiles {
+		points = append(points, chart.Point{X: p.Percentile, Y: float64(p.Latency)})
 	}
 	return points
 }
@@ -118,7 +116,7 @@ func (r *reporter) percentiles() []Figure {
 	var faint, cut, stops bool
 	for i, v := range r.run.Variants {
 		beyond := func(p chart.Point) float64 { return math.Round((100 - p.X) / 100 * float64(v.Requests)) }
-		points := slices.DeleteFunc(Curve(v.Curve), func(p chart.Point) bool { return p.X > 90 && beyond(p) < fewestBeyond })
+		points := slices.DeleteFunc(curve(v.Curve), func(p chart.Point) bool { return p.X > 90 && beyond(p) < fewestBeyond })
 		look := r.look(i)
 		if len(points) == 0 {
 			continue
@@ -127,7 +125,7 @@ func (r *reporter) percentiles() []Figure {
 		if sure < 0 {
 			sure = len(points)
 		}
-		formula := slices.DeleteFunc(Curve(v.Theory), func(p chart.Point) bool { return p.X > points[len(points)-1].X })
+		formula := slices.DeleteFunc(curve(v.Theory), func(p chart.Point) bool { return p.X > points[len(points)-1].X })
 		run := chart.Series{Name: v.Name, Points: points, Look: look, Unsure: len(points) - sure}
 		if from := slices.IndexFunc(points, func(p chart.Point) bool { return p.Y >= OrGap(v.CutOff) }); from >= 0 {
 			run.Name, run.Cut = v.Name+" (cut off)", len(points)-from
