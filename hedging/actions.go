@@ -35,7 +35,7 @@ func (f *flight[R, T]) send(sent *engine.Attempt) {
 		a.ctx, stop = context.WithDeadline(a.ctx, deadline)
 		context.AfterFunc(a.ctx, stop)
 	}
-	go f.run(a, f.wake)
+	go f.run(a, false)
 }
 
 // cancel implements driven.
@@ -80,8 +80,13 @@ func (f *flight[R, T]) ended(call *engine.Call) {
 
 	if f.arrived != nil {
 		f.arrived <- int(call.Index)
-	} else if f.request.Finished() && !f.awake {
-		signal(f.wake)
+	}
+}
+
+// finished implements driven.
+func (f *flight[R, T]) finished() {
+	if !f.settling {
+		f.inbox <- nil
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 type runningAttempt[R, T any] struct {
 	sent   *engine.Attempt
 	next   *runningAttempt[R, T] // of its call
-	behind *runningAttempt[R, T] // in the inbox
+	behind *runningAttempt[R, T] // in a batch from the inbox
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -33,18 +33,19 @@ type runningAttempt[R, T any] struct {
 	won  bool
 }
 
-// run makes an attempt, and hands its result on. It reports whether it saw the request finish.
-// It is given f.wake, because the flight may be in use again as soon as the result is handed on.
-// On the caller's own goroutine there is nobody to wake, and wake is nil.
-func (f *flight[R, T]) run(a *runningAttempt[R, T], wake chan<- struct{}) (finished bool) {
+// run makes an attempt, and hands its result on, after which the flight may be in use again.
+// It reports whether it finished the request.
+func (f *flight[R, T]) run(a *runningAttempt[R, T], toInbox bool) (finished bool) {
 	a.panicked = true
 	defer func() {
 		if a.panicked {
 			a.err, a.outcome = &PanicError{Value: recover(), Stack: debug.Stack()}, policy.Failed
 		}
 		a.returned = f.hedger.now()
-		if wake == nil || !f.inbox.put(a, wake) {
-			finished = f.settle(news[R, T]{returned: a, byCaller: wake == nil})
+		if toInbox {
+			f.inbox <- a
+		} else if finished = f.settle(a); finished && a.sent.Number > 0 {
+			f.inbox <- nil
 		}
 	}()
 	switch replica := memberOf[R](a.sent.Node()).value; {

@@ -147,14 +147,13 @@ func (c *Call[R, T]) open(ctx context.Context, hedger *Hedger[R]) (value T, rele
 		f.request.Timeout = call.Due - now
 	}
 	state.prepare(ctx)
-	f.inbox.open = !c.Inline
 	f.submit(now, nil)
 	switch {
 	case state.first.sent == nil:
 	case !c.Inline:
 		f.start()
 		f.wait()
-	case !f.run(&state.first, nil):
+	case !f.run(&state.first, false):
 		f.wait()
 	}
 

@@ -3,7 +3,6 @@ package hedging
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/taillight/taillight/hedging/engine"
@@ -23,17 +22,20 @@ type flight[R, T any] struct {
 	panicked *PanicError
 	arrived  chan int // gets each call that ends, and has room for all; nil if nobody asked
 
-	// wake tells the caller that there is news: in the inbox, or that all has ended.
-	wake  chan struct{}
-	awake bool // the caller holds the hedger's lock
-	inbox inbox[R, T]
+	// inbox gets the first attempts as they return, if the caller has nothing else to do. It gives them
+	// to the engine in batches, so the shards of a fan-out do not queue for the hedger's lock, and their
+	// goroutines never need a larger stack. Without that a Gather of 100 shards costs a third more.
+	// Nil in the inbox says that the request was finished elsewhere. There is room for all.
+	inbox    chan *runningAttempt[R, T]
+	awaited  int  // attempts that have yet to be taken from the inbox
+	settling bool // reply holds the hedger's lock, and will report the end itself
 }
 
 // newFlight returns a flight with room for so many calls.
 func newFlight[R, T any](ctx context.Context, hedger *Hedger[R], call *Call[R, T], calls int) *flight[R, T] {
 	f, _ := hedger.spare.Get().(*flight[R, T])
 	if f == nil || cap(f.calls) < calls {
-		f = &flight[R, T]{calls: make([]callState[R, T], calls), wake: make(chan struct{}, 1)}
+		f = &flight[R, T]{calls: make([]callState[R, T], calls), inbox: make(chan *runningAttempt[R, T], calls+1)}
 		f.request.Calls = make([]engine.Call, calls)
 	}
 	f.hedger, f.call, f.ctx = hedger, *call, ctx
@@ -52,52 +54,8 @@ func (f *flight[R, T]) recycle() {
 	hedger := f.hedger
 	clear(f.calls)
 	clear(f.request.Calls)
-	*f = flight[R, T]{calls: f.calls, wake: f.wake, request: engine.Request{Calls: f.request.Calls}}
+	*f = flight[R, T]{calls: f.calls, inbox: f.inbox, request: engine.Request{Calls: f.request.Calls}}
 	hedger.spare.Put(f)
-}
-
-// inbox holds attempts that have returned, while their caller is waiting and has nothing else
-// to do. It gives them to the engine in batches, so the shards of a fan-out do not queue for the
-// hedger's lock, and their goroutines never need a larger stack. Without it a Gather of 100 shards
-// costs a third more.
-type inbox[R, T any] struct {
-	mu         sync.Mutex
-	open       bool
-	head, tail *runningAttempt[R, T]
-}
-
-// put reports whether the inbox took the attempt. If it was empty, its owner is woken.
-func (b *inbox[R, T]) put(a *runningAttempt[R, T], wake chan<- struct{}) bool {
-	b.mu.Lock()
-	taken, first := b.open, b.head == nil
-	if taken {
-		if first {
-			b.head = a
-		} else {
-			b.tail.behind = a
-		}
-		b.tail = a
-	}
-	b.mu.Unlock()
-	if taken && first {
-		signal(wake)
-	}
-	return taken
-}
-
-// take empties the inbox, and leaves it open or closed.
-func (b *inbox[R, T]) take(open bool) (head *runningAttempt[R, T]) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	head, b.head, b.open = b.head, nil, open
-	return head
-}
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }
 
 // callState is the attempts of one call.
@@ -133,10 +91,10 @@ func (f *flight[R, T]) submit(now time.Duration, setUp func()) {
 
 // start runs the first attempts, each on a goroutine of its own.
 func (f *flight[R, T]) start() {
-	calls, wake := f.calls, f.wake
-	for i := range calls {
-		if first := &calls[i].first; first.sent != nil {
-			go f.run(first, wake)
+	for i := range f.calls {
+		if first := &f.calls[i].first; first.sent != nil {
+			f.awaited++
+			go f.run(first, f.arrived == nil)
 		}
 	}
 }
@@ -144,42 +102,62 @@ func (f *flight[R, T]) start() {
 // wait returns when the request has finished. Meanwhile it empties the inbox.
 func (f *flight[R, T]) wait() {
 	defer func() {
-		if late := f.inbox.take(false); late != nil {
-			go f.settle(news[R, T]{returned: late})
+		if f.awaited > 0 {
+			go f.receiveLosers()
 		}
 	}()
 	for finished := false; !finished; {
-		left := f.sleep()
-		finished = f.settle(news[R, T]{returned: f.inbox.take(true), left: left, byCaller: true})
+		a := f.next()
+		finished = a == nil || f.receive(a)
 	}
 }
 
-// sleep waits for news, and reports whether the caller's context has ended.
-func (f *flight[R, T]) sleep() (left bool) {
-	done := f.ctx.Done()
-	if done == nil {
-		<-f.wake // cheaper than a select
-		return false
+// next waits for the inbox. If the caller leaves meanwhile, that finishes the request.
+func (f *flight[R, T]) next() *runningAttempt[R, T] {
+	if left := f.ctx.Done(); left != nil {
+		select {
+		case a := <-f.inbox:
+			return a
+		case <-left:
+			f.abandon()
+		}
 	}
-	select {
-	case <-f.wake:
-		return false
-	case <-done:
-		return true
+	return <-f.inbox
+}
+
+func (f *flight[R, T]) receiveLosers() {
+	for f.awaited > 0 {
+		if a := <-f.inbox; a != nil {
+			f.receive(a)
+		}
 	}
 }
 
-// news is what a flight has to tell the engine.
-type news[R, T any] struct {
-	returned *runningAttempt[R, T] // heads a list
-	left     bool                  // the caller's context has ended
-	byCaller bool                  // the caller brings the news, and so needs no wake
+// receive settles an attempt from the inbox, with those that wait behind it. It reports whether the request has finished.
+func (f *flight[R, T]) receive(first *runningAttempt[R, T]) (finished bool) {
+	for a := first; a != nil; a = a.behind {
+		if f.awaited--; len(f.inbox) > 0 {
+			a.behind = <-f.inbox
+			finished = a.behind == nil
+		}
+	}
+	return f.settle(first) || finished
 }
 
-// settle gives the engine the news, and reports whether the request has finished.
-func (f *flight[R, T]) settle(n news[R, T]) (finished bool) {
-	finished = f.reply(n)
-	for a := n.returned; a != nil && f.hedger.onAttempt != nil; a = a.behind {
+// abandon ends the calls that are open, because the caller has left.
+func (f *flight[R, T]) abandon() {
+	h := f.hedger
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := h.now()
+	h.engine.Abandon(now, &f.request)
+	h.act(now)
+}
+
+// settle gives the engine a list of attempts that have returned, and reports whether that finished the request.
+func (f *flight[R, T]) settle(returned *runningAttempt[R, T]) (finished bool) {
+	finished = f.reply(returned)
+	for a := returned; a != nil && f.hedger.onAttempt != nil; a = a.behind {
 		f.hedger.onAttempt(Event{
 			Kind: f.call.Kind, Replica: a.sent.Node().Name, Role: a.sent.Role, Outcome: a.outcome, Won: a.won,
 			Began: f.hedger.origin.Add(a.sent.Sent), Took: a.returned - a.sent.Sent, Err: a.err,
@@ -188,12 +166,13 @@ func (f *flight[R, T]) settle(n news[R, T]) (finished bool) {
 	return finished
 }
 
-func (f *flight[R, T]) reply(n news[R, T]) (finished bool) {
+func (f *flight[R, T]) reply(returned *runningAttempt[R, T]) (finished bool) {
 	h := f.hedger
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var now time.Duration
-	for a := n.returned; a != nil; a = a.behind {
+	open := !f.request.Finished()
+	for a := returned; a != nil; a = a.behind {
 		f.keepOrDiscard(a)
 		memberOf[R](a.sent.Node()).stats.returned(a.outcome)
 		h.engine.Reply(a.returned, a.sent, &engine.Reply{
@@ -202,16 +181,10 @@ func (f *flight[R, T]) reply(n news[R, T]) (finished bool) {
 		})
 		a.won, now = a.sent.Won(), a.returned
 	}
-	if n.left {
-		now = h.now()
-		h.engine.Abandon(now, &f.request)
-	}
-	if n.returned != nil || n.left {
-		f.awake = n.byCaller
-		h.act(now)
-		f.awake = false
-	}
-	return f.request.Finished()
+	f.settling = true
+	h.act(now)
+	f.settling = false
+	return open && f.request.Finished()
 }
 
 // keepOrDiscard holds on to a result that may yet be the one that the caller gets.

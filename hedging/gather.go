@@ -92,7 +92,7 @@ func Gather[R comparable, T any](ctx context.Context, hedger *Hedger[R], fanout 
 		call.Send = func(ctx context.Context, a Attempt[R]) (T, error) { return fanout.Attempt(ctx, a.Shard, a.Replica) }
 	}
 	f := newFlight(ctx, hedger, &call, len(shards))
-	if f.inbox.open = fanout.OnAnswer == nil; !f.inbox.open {
+	if fanout.OnAnswer != nil {
 		f.arrived = make(chan int, len(shards))
 	}
 	need := engine.Need(fanout.Enough, fanout.EnoughShare, len(shards))
@@ -190,10 +190,9 @@ func (f *flight[R, T]) collect(answers []Answer[T]) {
 // report fills in each answer as its call ends, and gives it to onAnswer. If that panics, the open
 // calls are abandoned, and the values that it has not been given are discarded.
 func (f *flight[R, T]) report(answers []Answer[T], onAnswer func(Answer[T])) {
-	abandon := func() { f.settle(news[R, T]{left: true}) }
-	defer context.AfterFunc(f.ctx, abandon)()
+	defer context.AfterFunc(f.ctx, f.abandon)()
 	defer func() {
-		for abandon(); len(f.arrived) > 0; {
+		for f.abandon(); len(f.arrived) > 0; {
 			f.discard(f.calls[<-f.arrived].chosen)
 		}
 	}()

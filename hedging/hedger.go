@@ -80,6 +80,7 @@ type driven interface {
 	send(*engine.Attempt)
 	cancel(*engine.Attempt)
 	ended(*engine.Call)
+	finished()
 }
 
 // act carries out the engine's actions. It needs the lock.
@@ -93,6 +94,9 @@ func (h *Hedger[R]) act(now time.Duration) {
 	}
 	for _, c := range actions.Ended {
 		c.Request.Owner.(driven).ended(c)
+	}
+	for _, r := range actions.Finished {
+		r.Owner.(driven).finished()
 	}
 	actions.Reset()
 
