@@ -48,24 +48,19 @@ var (
 type keptBody struct {
 	source io.ReadCloser
 	at     int // the owner's place in kept
+	whole  bool
 
 	mu      sync.Mutex
-	arrived sync.Cond
+	arrived *sync.Cond // made by the first look, since the owner alone never waits
 	kept    []byte
 	err     error // what came after kept
 	looks   int   // that have not ended
 	reading bool  // someone waits for source
 }
 
-func keep(source io.ReadCloser) *keptBody {
-	b := &keptBody{source: source}
-	b.arrived.L = &b.mu
-	return b
-}
-
-// fill reads until the body ends, or has shown more than limit bytes, and reports whether it is
-// whole. It makes room for expected bytes, and must come before any other reading.
-func (b *keptBody) fill(expected, limit int64) (whole bool) {
+// fill reads until the body ends, or has shown more than limit bytes.
+// It makes room for expected bytes, and must come before any other reading.
+func (b *keptBody) fill(expected, limit int64) {
 	b.kept = make([]byte, 0, expected+1)
 	for b.err == nil && int64(len(b.kept)) <= limit {
 		var n int
@@ -73,8 +68,11 @@ func (b *keptBody) fill(expected, limit int64) (whole bool) {
 		n, b.err = b.source.Read(b.kept[len(b.kept):cap(b.kept)])
 		b.kept = b.kept[:len(b.kept)+n]
 	}
-	return errors.Is(b.err, io.EOF)
+	b.whole = errors.Is(b.err, io.EOF)
 }
+
+// isWhole reports whether fill has reached the end. A nil body has not been filled.
+func (b *keptBody) isWhole() bool { return b != nil && b.whole }
 
 // look returns a reader from the body's start. It must be made before the owner reads, and can then be used on any goroutine.
 func (b *keptBody) look() (from io.Reader, end func()) {
@@ -82,6 +80,9 @@ func (b *keptBody) look() (from io.Reader, end func()) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.looks += change
+	}
+	if b.arrived == nil {
+		b.arrived = sync.NewCond(&b.mu)
 	}
 	count(+1)
 	at := 0
@@ -112,7 +113,9 @@ func (b *keptBody) read(p []byte, at *int) (n int, err error) {
 		}
 		err = cmp.Or(b.err, err) // it may have been cut meanwhile
 		*at, b.err, b.reading = len(b.kept), err, false
-		b.arrived.Broadcast()
+		if b.arrived != nil {
+			b.arrived.Broadcast()
+		}
 	}
 	b.mu.Unlock()
 	return n, err

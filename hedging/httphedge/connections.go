@@ -29,7 +29,7 @@ type connections struct {
 	spare     atomic.Pointer[http.Transport]
 	handovers handovers
 
-	mu    sync.RWMutex
+	mu    sync.Mutex
 	peers map[origin]*peer
 }
 
@@ -48,20 +48,15 @@ type lane struct {
 }
 
 func (c *connections) peerAt(at origin) *peer {
-	c.mu.RLock()
-	p := c.peers[at]
-	c.mu.RUnlock()
-	if p != nil {
-		return p
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if p := c.peers[at]; p != nil {
+		return p
+	}
 	if c.peers == nil || len(c.peers) >= maxPeers {
 		c.peers = map[origin]*peer{}
 	}
-	if c.peers[at] == nil {
-		c.peers[at] = new(peer)
-	}
+	c.peers[at] = new(peer)
 	return c.peers[at]
 }
 

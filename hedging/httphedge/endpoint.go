@@ -162,5 +162,7 @@ var needsEscape = regexp.MustCompile(`[^\w.~!$&'()*+,;=:@%/\[\]-]+`)
 // keepEscapes mends a path that has both an escape and a character that needs one. Package url
 // would escape such a path anew, and so turn /a%2Fb/é into /a/b/%C3%A9, which is another path.
 func keepEscapes(u *url.URL) {
-	u.RawPath = needsEscape.ReplaceAllStringFunc(u.RawPath, url.PathEscape)
+	if u.RawPath != "" {
+		u.RawPath = needsEscape.ReplaceAllStringFunc(u.RawPath, url.PathEscape)
+	}
 }

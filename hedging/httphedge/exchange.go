@@ -34,19 +34,18 @@ type exchange struct {
 	sent     bool // an attempt has taken first, and the request's own body
 	mu       sync.Mutex
 	req      *http.Request
-	url      *url.URL // the request's, after keepEscapes
-	latest   passage
+	latest   *result
 	failures []*result // whose bodies are kept
 
-	// These are here to save allocations.
+	// These are here to save allocations, as are the values in a result.
 	first result
 	body  winningBody
 }
 
 // result is one send of an attempt, and what came of it.
 type result struct {
-	req     *http.Request // its own copy
-	url     url.URL       // of req
+	req     http.Request // its own copy
+	url     url.URL      // of req
 	replica *replica
 	to      *endpoint
 	way     passage
@@ -56,7 +55,6 @@ type result struct {
 	source *http.Response // the base's own, if its body is read in the background
 	kept   *keptBody      // the body of resp, if anything has looked at it
 	ruling hedging.Ruling
-	whole  bool // its body has arrived
 }
 
 func rulingOf(r *result, _ error) hedging.Ruling { return r.ruling }
@@ -144,7 +142,8 @@ func (x *exchange) prepare(ctx context.Context, to *endpoint, attempt hedging.At
 	if !first {
 		r = new(result)
 	}
-	r.url, r.replica, r.to = *x.url, attempt.Replica, to
+	r.url, r.replica, r.to = *x.req.URL, attempt.Replica, to
+	keepEscapes(&r.url)
 	at := origin{r.url.Scheme, r.url.Host}
 	if to != nil {
 		if at = (origin{to.scheme, to.host}); to.own != x.addressed.own {
@@ -153,7 +152,8 @@ func (x *exchange) prepare(ctx context.Context, to *endpoint, attempt hedging.At
 	}
 	t := &r.trip
 	t.x, t.peer, t.stop = x, x.transport.connections.peerAt(at), attempt.Abort
-	req := x.req.WithContext(t.begin(x.freeConnection(ctx, t.peer)))
+	r.req = *x.req.WithContext(t.begin(x.freeConnection(ctx, t.peer)))
+	req := &r.req
 	if req.URL, req.Header = &r.url, req.Header.Clone(); req.Header == nil {
 		req.Header = http.Header{}
 	}
@@ -173,11 +173,10 @@ func (x *exchange) prepare(ctx context.Context, to *endpoint, attempt hedging.At
 		acceptOnlyGzip(req)
 	}
 	var late passage
-	if attempt.Role == policy.Hedge {
-		late = x.latest
+	if attempt.Role == policy.Hedge && x.latest != nil {
+		late = x.latest.way
 	}
-	r.req, r.way = req, x.transport.connections.choose(req, t.peer, late)
-	x.latest = r.way
+	r.way, x.latest = x.transport.connections.choose(req, t.peer, late), r
 	announce(req, t.peer, attempt)
 	return r, nil
 }

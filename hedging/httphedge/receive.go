@@ -16,7 +16,7 @@ func (x *exchange) receive(ctx context.Context, r *result, attempt hedging.Attem
 		r.ruling = usualRuling(r.resp, r.to != nil)
 	}
 	if x.once {
-		r.ruling.Last = !refused || hasBody(r.req)
+		r.ruling.Last = !refused || hasBody(&r.req)
 		return nil
 	}
 	if x.rpc && r.to != nil && r.to.own != "" && r.resp.StatusCode >= http.StatusUnauthorized && r.resp.StatusCode <= http.StatusForbidden {
@@ -48,7 +48,7 @@ func (r *result) failed() bool { return r.ruling.Failed || r.ruling.Busy }
 // keep returns r's body in a form that can be looked at.
 func (r *result) keep() *keptBody {
 	if r.kept == nil {
-		r.kept = keep(cmp.Or[io.ReadCloser](r.resp.Body, http.NoBody))
+		r.kept = &keptBody{source: cmp.Or[io.ReadCloser](r.resp.Body, http.NoBody)}
 		r.resp.Body = r.kept
 	}
 	return r.kept
@@ -84,9 +84,9 @@ func (x *exchange) judge(r *result) error {
 		limit = max(limit, maxRPCBytes)
 	}
 	if limit > 0 && r.kept == nil && (rpc || !r.failed() && hasContent(resp)) && r.req.Method != http.MethodHead {
-		r.whole = r.keep().fill(max(resp.ContentLength, 0), limit)
+		r.keep().fill(max(resp.ContentLength, 0), limit)
 	}
-	if r.whole && rpc {
+	if rpc && r.kept.isWhole() {
 		r.ruling = rpcRuling(resp, r.kept.kept, r.ruling)
 	}
 	if judge := x.transport.settings.Judge; judge != nil {
@@ -96,7 +96,7 @@ func (x *exchange) judge(r *result) error {
 		resp.Body = r.kept
 		end()
 	}
-	if r.kept == nil || r.whole {
+	if r.kept == nil || r.kept.isWhole() {
 		return nil
 	}
 	return r.kept.broken()

@@ -36,8 +36,9 @@ type directory struct {
 }
 
 // find returns the endpoint that a URL lies below, or nil.
-func (d *directory) find(u *url.URL) *endpoint {
-	for _, e := range d.byOrigin[originOf(u)] {
+func (d *directory) find(u url.URL) *endpoint {
+	keepEscapes(&u)
+	for _, e := range d.byOrigin[originOf(&u)] {
 		if e.base == "" {
 			return e
 		}

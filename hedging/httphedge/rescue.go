@@ -78,7 +78,7 @@ func (d *download) rescue(s *gap) {
 	s.rest.askFor(req)
 	x := &exchange{
 		transport: from.transport, addressed: from.addressed, kind: from.kind, observer: from.observer,
-		req: req, url: req.URL, latest: d.way, rescue: s,
+		req: req, latest: d.first, rescue: s,
 	}
 	r, release, err := x.race()
 	x.end()

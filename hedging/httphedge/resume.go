@@ -67,8 +67,8 @@ type source struct {
 // another source in the background, which takes the place of the stalled one.
 type download struct {
 	origin *exchange     // which has ended
-	way    passage       // of the first source, which a rescue leaves as a hedge does
-	body   io.Closer     // of the first source
+	first  *result       // whose connection a rescue leaves, as a hedge does
+	body   io.Closer     // of first
 	req    *http.Request // a copy of the caller's, whose context ends at Close
 	cancel context.CancelFunc
 
@@ -86,7 +86,7 @@ type download struct {
 // resumable returns the body of r as a download, or else as it is. Release ends r's attempt.
 func (x *exchange) resumable(r *result, release context.CancelFunc) io.ReadCloser {
 	t, body := x.transport, r.resp.Body
-	if x.once || r.whole || r.source != nil || t.settings.RaceBody < 0 || cmp.Or(x.req.Method, http.MethodGet) != http.MethodGet || hasBody(x.req) {
+	if x.once || r.kept.isWhole() || r.source != nil || t.settings.RaceBody < 0 || cmp.Or(x.req.Method, http.MethodGet) != http.MethodGet || hasBody(x.req) {
 		return body
 	}
 	rest, ok := partOf(r.resp)
@@ -95,12 +95,11 @@ func (x *exchange) resumable(r *result, release context.CancelFunc) io.ReadClose
 	}
 	ctx, cancel := context.WithCancel(x.req.Context())
 	d := &download{
-		origin: x, way: r.way, body: body, req: x.req.Clone(ctx), cancel: cancel,
+		origin: x, first: r, body: body, req: x.req.Clone(ctx), cancel: cancel,
 		source: source{body, release, r.replica}, rest: rest,
 		patience: t.pauses.stall(x.kind, cmp.Or(t.settings.Hedging.Delay, firstStall)),
 		flowing:  make(chan struct{}), relief: make(chan *source),
 	}
-	*d.req.URL = *x.url
 	d.timer = time.AfterFunc(time.Hour, d.stalled)
 	d.timer.Stop()
 	return d

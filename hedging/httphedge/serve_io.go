@@ -26,7 +26,7 @@ func hasSmallBody(r *http.Request) bool {
 
 // prefetchBody gives the handler what it would have read, and any error after that.
 func prefetchBody(body io.ReadCloser) io.ReadCloser {
-	kept := keep(body)
+	kept := &keptBody{source: body}
 	kept.fill(0, smallBody) // an outer handler may have replaced the body with a longer one
 	return kept
 }

@@ -126,20 +126,16 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if len(t.settings.RPCMethods) > 0 {
 		rpc = readRPC(req, t.settings.RPCMethods)
 	}
-	x := &exchange{transport: t, req: req, url: req.URL, once: !t.repeatable(req, rpc), rpc: rpc.listed}
+	x := &exchange{transport: t, req: req, once: !t.repeatable(req, rpc), rpc: rpc.listed}
 	defer x.end()
-	if req.URL.RawPath != "" {
-		x.url = new(*req.URL)
-		keepEscapes(x.url)
-	}
 	if hasBody(req) && req.GetBody == nil {
 		x.lent = &lentBody{body: req.Body}
 	}
 	d := t.directory.Load()
 	// Until a name or a replica is known, any request may be meant for the service.
 	if d != nil && len(d.byOrigin) > 0 {
-		x.addressed = d.find(x.url)
-		x.once = x.once || x.addressed == nil || d.confines(x.url, x.addressed)
+		x.addressed = d.find(*req.URL)
+		x.once = x.once || x.addressed == nil || d.confines(req.URL, x.addressed)
 	}
 	if x.once && (x.addressed == nil || !x.addressed.service) {
 		return x.sendAsAddressed()

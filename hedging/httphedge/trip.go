@@ -38,7 +38,7 @@ func (x *exchange) send(ctx context.Context, to *endpoint, attempt hedging.Attem
 		if plain && x.once && r.way.peer.http2.Load() {
 			r.req.GetBody = nil // see isRefusal
 		}
-		r.resp, err = base.RoundTrip(r.req) //nolint:bodyclose // the caller or discard closes it
+		r.resp, err = base.RoundTrip(&r.req) //nolint:bodyclose // the caller or discard closes it
 		if r.resp == nil && err == nil {
 			err = fmt.Errorf("httphedge: %T returned neither a response nor an error", base)
 		}
