@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 const (
@@ -111,7 +112,7 @@ func isID(segment string) bool {
 	if len(segment) > longestWord {
 		return true
 	}
-	if len(segment) == 2 && segment[0] == 'v' {
+	if len(segment) == 2 && segment[0] == 'v' && unicode.IsDigit(rune(segment[1])) {
 		return false
 	}
 	for _, c := range []byte(segment) {

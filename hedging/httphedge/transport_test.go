@@ -205,6 +205,7 @@ func TestKinds(t *testing.T) {
 		{Settings{}, "http://a.example/api/v2/items/42?q=1", "GET a.example/api/v2/items/*"},
 		{Settings{}, "http://a.example/users/ann@b.example/", "GET a.example/users/*"},
 		{Settings{}, "http://a.example/" + strings.Repeat("k", 32) + "/my-list.json", "GET a.example/*/my-list.json"},
+		{Settings{}, "http://a.example/v%1B/v%FF/v%0A", "GET a.example/*/*/*"},
 		{Settings{}, "http://a.example/a/b/c/d/e/f", "GET a.example/a/b/c/d"},
 		{Settings{Replicas: []string{"http://A.example:80", "http://b.example"}}, "http://a.example/items", "GET /items"},
 		{Settings{Kind: func(r *http.Request) string { return r.URL.Query().Get("op") }}, "http://a.example/?op=sum", "sum"},
