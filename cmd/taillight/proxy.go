@@ -195,12 +195,22 @@ func addHeader(text string, replicas []httphedge.Endpoint) bool {
 	name, value, ok := strings.Cut(header, ":")
 	named := 0
 	for _, replica := range replicas {
-		if u, err := url.Parse(replica.URL); err == nil && u.Host != "" && strings.EqualFold(u.Host, strings.TrimSpace(host)) {
+		if isAt(replica.URL, strings.TrimSpace(host)) {
 			replica.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 			named++
 		}
 	}
 	return ok && named == 1
+}
+
+// isAt reports whether a URL has this host and port. Either may leave out the scheme's usual port.
+func isAt(replica, host string) bool {
+	u, err := url.Parse(replica)
+	if err != nil || u.Host == "" {
+		return false
+	}
+	given := &url.URL{Scheme: u.Scheme, Host: host}
+	return strings.EqualFold(u.Hostname(), given.Hostname()) && proxy.Port(u) == proxy.Port(given)
 }
 
 // checkLoop refuses the easy slip of listing the proxy's own port, which would pass a request round without end.

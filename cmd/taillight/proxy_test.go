@@ -29,6 +29,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/taillight/taillight/hedging/httphedge"
 )
 
 func TestProxyRecordsForAdviseAndStopsOnSIGTERM(t *testing.T) {
@@ -285,6 +287,21 @@ func TestProxyWillNotBeItsOwnReplica(t *testing.T) {
 	for replica, loops := range map[string]bool{"http://localhost": true, "https://localhost": false} {
 		if err := (&proxyCommand{Replicas: []string{replica}}).checkLoop(&net.TCPAddr{IP: net.IPv4zero, Port: 80}); (err != nil) != loops {
 			t.Errorf("%s, behind port 80: %v", replica, err)
+		}
+	}
+}
+
+func TestAHeaderMayNameTheUsualPortOfItsReplica(t *testing.T) {
+	for host, want := range map[string]int{"a.example:443": 0, "A.example": 0, "a.example:8443": 1, "b.example": 2, "a.example:80": -1} {
+		replicas := []httphedge.Endpoint{
+			{URL: "https://a.example/v3", Header: http.Header{}},
+			{URL: "https://a.example:8443", Header: http.Header{}},
+			{URL: "https://b.example:443", Header: http.Header{}},
+		}
+		ok := addHeader(host+"=X-Plan: gold", replicas)
+		got := slices.IndexFunc(replicas, func(e httphedge.Endpoint) bool { return e.Header.Get("X-Plan") == "gold" })
+		if got != want || ok != (want >= 0) {
+			t.Errorf("the header for %s went to replica %d, want %d", host, got, want)
 		}
 	}
 }
