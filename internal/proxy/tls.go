@@ -7,11 +7,19 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// readPEM drops a byte order mark, behind which Go would skip the first block in silence.
+// readPEM also reads UTF-16, which PowerShell writes. It drops the byte order marks of files that
+// were joined, behind each of which Go would skip a block in silence.
 func readPEM(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	return bytes.ReplaceAll(text, []byte("\uFEFF"), nil), err
 }
 
