@@ -78,19 +78,14 @@ func Port(u *url.URL) string {
 
 // oneFamily prefers IPv4, so that a server with both kinds of address is not taken for two replicas.
 func oneFamily(found []netip.Addr) []netip.Addr {
-	var v4, v6 []netip.Addr
-	for _, address := range found {
-		if address = address.Unmap(); address.Is4() {
-			v4 = append(v4, address)
-		} else {
-			v6 = append(v6, address)
-		}
+	for i := range found {
+		found[i] = found[i].Unmap()
 	}
-	if v4 == nil {
-		v4 = v6
+	if slices.ContainsFunc(found, netip.Addr.Is4) {
+		found = slices.DeleteFunc(found, netip.Addr.Is6)
 	}
-	slices.SortFunc(v4, netip.Addr.Compare)
-	return slices.Compact(v4)
+	slices.SortFunc(found, netip.Addr.Compare)
+	return slices.Compact(found)
 }
 
 // refresh resolves the name again.
