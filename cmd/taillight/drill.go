@@ -55,7 +55,7 @@ func (c *drillCommand) Run(ctx context.Context, std *streams) error {
 	c.print(out, incident, right)
 
 	err = errors.Join(
-		save(c.JSON, std, incident.WriteJSON),
+		save(c.JSON, std, indented(incident)),
 		save(c.Report, std, func(w io.Writer) error { return writeReport(w, c.Report, incident.Page()) }),
 	)
 	switch {

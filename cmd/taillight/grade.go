@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -71,9 +72,19 @@ func (c *gradeCommand) Run(ctx context.Context, std *streams) error {
 	}
 	printLeaderboard(out, board)
 	return errors.Join(
-		save(c.JSON, std, board.WriteJSON),
+		save(c.JSON, std, indented(board)),
 		save(c.Report, std, func(w io.Writer) error { return writeReport(w, c.Report, board.Page()) }),
 	)
+}
+
+// indented returns what save needs to write a value as JSON that people can read.
+func indented[T any](value T) func(io.Writer) error {
+	return func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", " ")
+		return encoder.Encode(value)
+	}
 }
 
 // seedsFrom returns the seeds that --seed and --seeds name.

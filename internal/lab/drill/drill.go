@@ -5,9 +5,7 @@ package drill
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -124,14 +122,6 @@ type Debrief struct {
 	sign        string
 	here, there float64
 	chart       chart.Lines
-}
-
-// WriteJSON writes the incident.
-func (i *Incident) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", " ")
-	return encoder.Encode(i)
 }
 
 // scenario returns the drill's system, with its cause unless one of the remedies repairs that.

@@ -80,7 +80,7 @@ func published(t *testing.T, d Drill) (text []byte) {
 	t.Helper()
 	incident, err := d.Run(t.Context(), lab.Options{})
 	var file bytes.Buffer
-	if err != nil || incident.WriteJSON(&file) != nil {
+	if err != nil || json.NewEncoder(&file).Encode(incident) != nil {
 		t.Fatalf("seed %d: %v", d.seed, err)
 	}
 	return file.Bytes()

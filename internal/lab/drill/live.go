@@ -17,8 +17,8 @@ import (
 
 // The limits of a live drill's length.
 const (
-	Shortest = 10 * time.Second
-	Longest  = 30 * time.Minute
+	shortestLive = 10 * time.Second
+	longestLive  = 30 * time.Minute
 )
 
 // Live is a drill on a real cluster, which a class watches while it runs. It is safe for concurrent use.
@@ -30,8 +30,8 @@ type Live struct {
 
 // Live returns the same drill, to run for so long.
 func (d Drill) Live(length time.Duration) (*Live, error) {
-	if length < Shortest || length > Longest {
-		return nil, fmt.Errorf("a live drill lasts from %v to %v, and not %v", Shortest, Longest, length)
+	if length < shortestLive || length > longestLive {
+		return nil, fmt.Errorf("a live drill lasts from %v to %v, and not %v", shortestLive, longestLive, length)
 	}
 	d.length, d.mode = length, script.Live
 	return &Live{Drill: d}, nil

@@ -3,9 +3,7 @@ package grade
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"path/filepath"
 	"runtime"
@@ -189,12 +187,4 @@ func (b *Leaderboard) Passed() (n int) {
 		}
 	}
 	return n
-}
-
-// WriteJSON writes the leaderboard's file.
-func (b *Leaderboard) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", " ")
-	return encoder.Encode(b)
 }

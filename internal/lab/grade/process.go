@@ -17,13 +17,13 @@ import (
 // A script's own limits stop the usual accidents, and name their line. They cannot see the cost
 // of every operation, so each trial also runs in a process of its own, with limits on memory and time.
 
-// MaxMemory is for one trial, in bytes. A reference answer needs about a tenth of it.
-const MaxMemory = 512 << 20
+// maxMemory is for one trial, in bytes. A reference answer needs about a tenth of it.
+const maxMemory = 512 << 20
 
 // Serve is the whole life of a trial's process: it writes one Trial as JSON. The process must
 // end when it returns, since a script that took too much memory is then still running.
 func Serve(ctx context.Context, c scenarios.Challenge, file string, seed uint64, out io.Writer) error {
-	debug.SetMemoryLimit(MaxMemory / 2) // garbage alone must not reach the limit
+	debug.SetMemoryLimit(maxMemory / 2) // garbage alone must not reach the limit
 	judged := make(chan Trial, 1)
 	go func() { judged <- Judge(ctx, c, file, seed) }()
 
@@ -35,9 +35,9 @@ func Serve(ctx context.Context, c scenarios.Challenge, file string, seed uint64,
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-ticks:
-			if metrics.Read(heap); heap[0].Value.Uint64() > MaxMemory {
+			if metrics.Read(heap); heap[0].Value.Uint64() > maxMemory {
 				return json.NewEncoder(out).Encode(failed(seed, fmt.Sprintf(
-					"it was stopped, because it took more than %d MiB of memory: look for a list or string that keeps growing", MaxMemory>>20)))
+					"it was stopped, because it took more than %d MiB of memory: look for a list or string that keeps growing", maxMemory>>20)))
 			}
 		}
 	}

@@ -77,6 +77,7 @@ func start(ctx context.Context, url, course string, absence time.Duration) (*Con
 	c.Handler = c.routes()
 	c.show(nil)
 	c.deserted = time.AfterFunc(absence, c.abandon)
+	context.AfterFunc(c.ctx, c.abandon) // while the lab still listens
 	return c, nil
 }
 

@@ -70,7 +70,7 @@ func (c *Console) runDrill(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = incident.WriteJSON(w)
+	_ = json.NewEncoder(w).Encode(incident)
 }
 
 // refuse answers as the API does, since a command reads it.

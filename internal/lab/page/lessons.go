@@ -11,7 +11,6 @@ import (
 	"github.com/taillight/taillight/internal/lab"
 	"github.com/taillight/taillight/internal/lab/live"
 	"github.com/taillight/taillight/internal/lab/report"
-	"github.com/taillight/taillight/internal/lab/result"
 	"github.com/taillight/taillight/internal/lab/script"
 	"github.com/taillight/taillight/scenarios"
 )
@@ -43,7 +42,7 @@ type lessonRun struct {
 	*task
 	script   *script.Script
 	progress *lab.Meter
-	run      *result.Run // once the task has ended without an error
+	headline string // once the task has ended without an error
 }
 
 func (l *lessonRun) running() bool { return l != nil && !l.ended() }
@@ -67,16 +66,18 @@ func (c *Console) startLesson(s *script.Script) error {
 	}) {
 		options.Live = live.At("") // this lab is too small, so the run starts nodes of its own
 	}
-	l.task = startTask(c.ctx, func(ctx context.Context) (err error) {
+	l.task = startTask(c.ctx, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, longestLesson)
 		defer cancel()
-		if l.run, err = lab.Run(ctx, s, options); err != nil {
+		run, err := lab.Run(ctx, s, options)
+		if err != nil {
 			return err
 		}
 		var page bytes.Buffer
-		if err := report.Write(&page, s, l.run, "taillight run "+s.Name); err != nil {
+		if err := report.Write(&page, s, run, "taillight run "+s.Name); err != nil {
 			return err
 		}
+		l.headline = report.Summarise(s, run).Headline
 		c.reports.Store(l.reportPath(), page.Bytes())
 		return nil
 	})
@@ -112,7 +113,7 @@ func (l *lessonRun) view() *lessonView {
 	case l.err != nil:
 		view.Text = "It could not run: " + l.err.Error()
 	default:
-		view.Text, view.Report = "Measurement · "+report.Summarise(l.script, l.run).Headline, l.reportPath()
+		view.Text, view.Report = "Measurement · "+l.headline, l.reportPath()
 	}
 	return view
 }

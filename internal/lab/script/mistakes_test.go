@@ -170,7 +170,7 @@ func TestScriptsBeyondTheLimitsAreRefused(t *testing.T) {
 		fmt.Fprintf(&keys, "k%d: 1\n", i)
 	}
 	for text, want := range map[string]string{
-		strings.Repeat("# padding\n", MaxBytes/9): "larger than the limit of 256 KiB",
+		strings.Repeat("# padding\n", maxBytes/9): "larger than the limit of 256 KiB",
 		"a: " + strings.Repeat("[", 20_000):       "nested more than 16 deep",
 		strings.Repeat("- ", 20_000):              "nested more than 16 deep",
 		"a: &a [*a]":                              "nested more than 16 deep",

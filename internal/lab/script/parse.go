@@ -161,9 +161,9 @@ func itemsOf(n *node) []*node {
 // variantLayers returns the well-named variants of this mode.
 func (p *parser) variantLayers(root *node) []*node {
 	n, all := root.get("variants"), variantsIn(root)
-	if len(all) > MaxVariants {
-		p.complain(n.at, "there are %d variants; the most is %d", len(all), MaxVariants)
-		all = all[:MaxVariants]
+	if len(all) > maxVariants {
+		p.complain(n.at, "there are %d variants; the most is %d", len(all), maxVariants)
+		all = all[:maxVariants]
 	}
 	var layers []*node
 	for _, layer := range all {

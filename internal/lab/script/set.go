@@ -34,7 +34,7 @@ func (p *parser) parseOverride(text string, variants []string) *override {
 	at := place{flag: fmt.Sprintf("--set %.100s", text)}
 	path, value, found := strings.Cut(text, "=")
 	o := &override{steps: strings.Split(plainKey(bracketedIndex.ReplaceAllString(path, ".$1")), ".")}
-	if !found || strings.TrimSpace(value) == "" || slices.Contains(o.steps, "") || len(o.steps) > maxDepth || len(text) > MaxBytes {
+	if !found || strings.TrimSpace(value) == "" || slices.Contains(o.steps, "") || len(o.steps) > maxDepth || len(text) > maxBytes {
 		p.complain(at, "write PATH=VALUE, as in cluster.shards=100; the value null brings a default back")
 		return nil
 	}

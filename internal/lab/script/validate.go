@@ -17,7 +17,7 @@ import (
 
 // Limits of a script.
 const (
-	MaxVariants     = 32
+	maxVariants     = 32
 	maxNameLength   = 32
 	maxExpectations = 200
 	minRate         = 0.01

@@ -19,7 +19,7 @@ import (
 
 // Limits of a script's text.
 const (
-	MaxBytes  = 256 << 10
+	maxBytes  = 256 << 10
 	maxDepth  = 16
 	maxTokens = 50_000
 	// maxValues counts an alias as all that it stands for.
@@ -42,12 +42,12 @@ func readText(r io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	raw, err := io.ReadAll(io.LimitReader(decoded, MaxBytes+1))
+	raw, err := io.ReadAll(io.LimitReader(decoded, maxBytes+1))
 	switch {
 	case err != nil:
 		return "", err
-	case len(raw) > MaxBytes:
-		return "", fmt.Errorf("the script is larger than the limit of %d KiB", MaxBytes>>10)
+	case len(raw) > maxBytes:
+		return "", fmt.Errorf("the script is larger than the limit of %d KiB", maxBytes>>10)
 	case !utf8.Valid(raw) || strings.ContainsRune(string(raw), 0):
 		return "", errors.New("the script is neither UTF-8 text nor UTF-16 with a byte order mark; save it as UTF-8")
 	}
