@@ -50,7 +50,8 @@ func (i *Incident) Headline() string {
 func (i *Incident) Scores() *report.Table {
 	t := i.Target
 	table := &report.Table{
-		Basis: i.basis(), Columns: []string{"from " + chart.Time(float64(i.Judged)), "p99", "complete answers", "extra work", "price"},
+		Basis: i.basis(), Columns: []string{"", "p99", "complete", "extra work", "price"},
+		Notes: []string{"These figures count from " + chart.Time(float64(i.Judged)) + ". The price is that of the remedies."},
 		Rows: [][]report.Cell{{
 			{Text: "target"}, {Text: "≤ " + chart.Millis(t.P99)}, {Text: "≥ " + chart.Percent(t.Complete)},
 			{Text: "≤ " + chart.Percent(t.ExtraWork)}, {Text: "≤ " + strconv.Itoa(t.Price)},

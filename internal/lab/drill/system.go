@@ -203,8 +203,8 @@ func (s *scenario) source() (string, error) {
 func (s *scenario) describe() []string {
 	main, extra, store := &s.Services[sharded], &s.Services[optional], &s.Services[database]
 	return []string{
-		fmt.Sprintf("A request asks `%s`, then `%s`, then perhaps `%s`, and last `%s`. It has %.0f ms. A client that lacks something that it needs "+
-			"retries after a short wait, up to 4 times. Each shard has a replica on each of %d nodes, and a call goes to the one with the fewest open calls.",
+		fmt.Sprintf("A request asks `%s`, then `%s`, then perhaps `%s`, and last `%s`. Its deadline is %.0f ms. A client that lacks something "+
+			"that it needs retries after a short wait, up to 4 times. Each shard has a replica on each of %d nodes, and a call goes to the one with the fewest open calls.",
 			main.Name, extra.Name, store.Name, s.Services[bystander].Name, s.Units(deadlineUnits), replicas),
 		fmt.Sprintf("`%s` has %d shards, and a request asks a few of them. Its calls are not hedged.", main.Name, s.Shards),
 		fmt.Sprintf("`%s` is optional: after %.0f ms the request goes on without it, for a partial answer. Its calls are hedged after %v ms, and it ignores cancels.",

@@ -57,6 +57,7 @@ function openDrill() {
 }
 
 onPress($("drill-new"), newDrill);
+onPress($("drill-jump"), () => $("drill-desk").querySelector("fieldset:not([hidden]) input")?.focus());
 $("drill-seed").addEventListener("change", () => askDrill($("drill-seed").value.trim() || "1", {}));
 onPress($("drill-reveal"), () => askDrill(drillAnswer.seed, { reveal: true }));
 onPress($("drill-name"), () => {

@@ -4,7 +4,7 @@
 const mostCalls = 8;
 const playSeconds = 9;
 
-const millis = (ms) => `${ms < 10 ? ms.toFixed(1) : Math.round(ms).toLocaleString("en")} ms`;
+const millis = (ms) => `${ms < 10 ? ms.toFixed(1) : Math.round(ms).toLocaleString("en")}\u00a0ms`;
 const percent = (share) => `${100 * share}%`;
 
 const fates = {
