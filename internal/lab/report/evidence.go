@@ -10,7 +10,6 @@ import (
 	"github.com/taillight/taillight/internal/lab/result"
 )
 
-
 // tile is the size of a chart that shares its row with another.
 var tile = chart.Size{Width: 440, Height: 230, Font: 14}
 
