@@ -22,7 +22,6 @@ type exchange struct {
 	transport *Transport
 	addressed *endpoint // nil behind a load balancer
 	kind      string
-	lent      *lentBody // the request's body, if it has no GetBody
 	observer  *observer // nil without Settings.Observe
 	rescue    *gap      // nil unless it is for the rest of a download
 	holding   *holding  // nil unless streams are raced to their first real event
@@ -34,6 +33,7 @@ type exchange struct {
 	sent     bool // an attempt has taken first, and the request's own body
 	mu       sync.Mutex
 	req      *http.Request
+	lent     *loan // the latest of the request's body, if that has no GetBody
 	latest   *result
 	failures []*result // whose bodies are kept
 
@@ -158,9 +158,13 @@ func (x *exchange) prepare(ctx context.Context, to *endpoint, attempt hedging.At
 		req.Header = http.Header{}
 	}
 	switch x.sent = x.sent || first; {
-	case x.lent != nil:
-		req.Body, err = x.lent.lend()
-	case !first && hasBody(req):
+	case !hasBody(req):
+	case x.lent != nil && !x.lent.takeBack():
+		err = errSpent
+	case req.GetBody == nil:
+		x.lent = &loan{body: req.Body}
+		req.Body = x.lent
+	case !first:
 		err = replay(req, attempt.Role)
 	}
 	if err != nil {
@@ -224,9 +228,7 @@ func (x *exchange) freeConnection(ctx context.Context, to *peer) context.Context
 func (x *exchange) end() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.lent != nil {
-		x.lent.end()
-	} else if !x.sent && hasBody(x.req) {
+	if hasBody(x.req) && (!x.sent || x.lent != nil && !x.lent.keep()) {
 		x.req.Body.Close()
 	}
 	x.req = nil

@@ -8,72 +8,39 @@ import (
 
 var errSpent = errors.New("httphedge: the request body cannot be sent again")
 
-// lentBody is the body of a request that has no GetBody. A transport closes the body even when it
-// cannot connect, so that is put off while another connection or replica may still be tried.
-type lentBody struct {
-	body io.ReadCloser
-
-	mu     sync.Mutex
-	holder *loan // nil if it has closed the body, or if there is none
-	spent  bool  // it has been read, or no further loan will come
+// loan is a request's body that has no GetBody, in the hands of one trip. A transport closes the body
+// even when it cannot connect, so that is put off while another connection or replica may still be tried.
+//
+// A loan ends in one of two ways, whichever comes first. It is kept by its trip, which then reads
+// and closes the body. Or it is taken back untouched, and can do neither.
+type loan struct {
+	body    io.ReadCloser
+	decided sync.Once
+	kept    bool
 }
 
-// loan is a lentBody in the hands of one trip.
-type loan struct{ of *lentBody }
-
-// lend returns the whole body, and ends the loan before.
-func (b *lentBody) lend() (io.ReadCloser, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.spent {
-		return nil, errSpent
-	}
-	b.holder = &loan{b}
-	return b.holder, nil
+// keep leaves the body to the trip for good. It reports false if that is too late.
+func (l *loan) keep() bool {
+	l.decided.Do(func() { l.kept = true })
+	return l.kept
 }
 
-// recall ends a loan that has read nothing.
-func (b *lentBody) recall() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.spent {
-		b.holder = nil
-	}
-}
-
-// end stops the lending. It closes the body, unless a loan will.
-func (b *lentBody) end() {
-	b.mu.Lock()
-	due := !b.spent && b.holder == nil
-	b.spent = true
-	b.mu.Unlock()
-	if due {
-		b.body.Close()
-	}
+// takeBack frees the body for another trip. It reports false if that is too late.
+func (l *loan) takeBack() bool {
+	l.decided.Do(func() {})
+	return !l.kept
 }
 
 func (l *loan) Read(p []byte) (int, error) {
-	b := l.of
-	b.mu.Lock()
-	held := b.holder == l
-	b.spent = b.spent || held
-	b.mu.Unlock()
-	if !held {
+	if !l.keep() {
 		return 0, errSpent
 	}
-	return b.body.Read(p)
+	return l.body.Read(p)
 }
 
 func (l *loan) Close() error {
-	b := l.of
-	b.mu.Lock()
-	due := b.holder == l && b.spent
-	if b.holder == l {
-		b.holder = nil
+	if l.takeBack() {
+		return nil
 	}
-	b.mu.Unlock()
-	if due {
-		return b.body.Close()
-	}
-	return nil
+	return l.body.Close()
 }

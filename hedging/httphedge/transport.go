@@ -128,9 +128,6 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	x := &exchange{transport: t, req: req, once: !t.repeatable(req, rpc), rpc: rpc.listed}
 	defer x.end()
-	if hasBody(req) && req.GetBody == nil {
-		x.lent = &lentBody{body: req.Body}
-	}
 	d := t.directory.Load()
 	// Until a name or a replica is known, any request may be meant for the service.
 	if d != nil && len(d.byOrigin) > 0 {

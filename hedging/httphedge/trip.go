@@ -137,7 +137,7 @@ func (t *trip) gotConn(info httptrace.GotConnInfo) {
 	}
 	info.Conn.Close()
 	if t.x.lent != nil {
-		t.x.lent.recall()
+		t.x.lent.takeBack()
 	}
 }
 
