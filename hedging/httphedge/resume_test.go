@@ -225,6 +225,48 @@ func TestAStallIsJudgedByWhatIsUsualAndNotByTheCallersPace(t *testing.T) {
 	})
 }
 
+func TestClosingAStalledDownloadEndsItsReadAndItsRescues(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := new(store).reset(stallsHalfway, visit{quirk: "hangs"})
+		client, _ := newClient(t, servePipes(t, &http.Server{Handler: s}), Settings{})
+		resp, err := client.Get(shop)
+		if err != nil {
+			t.Fatal(err)
+		}
+		began := time.Now()
+		time.AfterFunc(2*firstStall, func() { resp.Body.Close() })
+		if _, err := io.ReadAll(resp.Body); err == nil || time.Since(began) != 2*firstStall {
+			t.Errorf("got %v after %v", err, time.Since(began))
+		}
+		time.Sleep(time.Second)
+		if seen := s.seen(); len(seen) != 2 || seen[1].Context().Err() == nil {
+			t.Errorf("the store had %d requests; want one rescue, which is cancelled", len(seen))
+		}
+	})
+}
+
+func TestAStallThatTheBudgetRefusedIsRescuedWhenItRefills(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := new(store)
+		client, transport := newClient(t, servePipes(t, &http.Server{Handler: s}), Settings{})
+		for transport.Stats().Withheld == 0 {
+			s.reset(breaksHalfway)
+			_, _, _ = fetchObject(t, client, shop, nil) //nolint:bodyclose // fetchObject does
+		}
+		s.reset(stallsHalfway)
+		began := time.Now()
+		time.AfterFunc(5*time.Second, func() {
+			for range 60 {
+				_, _, _ = fetchObject(t, client, shop, nil) //nolint:bodyclose // fetchObject does
+			}
+		})
+		expectGet(t, client, shop, "200 "+string(versions[0]))
+		if took := time.Since(began); took < 5*time.Second || took > 10*time.Second {
+			t.Errorf("the download took %v", took)
+		}
+	})
+}
+
 func TestRescuesPayFromTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const downloads, burst = 200, 10
