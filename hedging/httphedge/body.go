@@ -47,8 +47,8 @@ var (
 // keptBody is a body whose start can be looked at. What was seen is kept, so the body's owner still reads all of it.
 type keptBody struct {
 	source io.ReadCloser
-	at     int // the owner's place in kept
-	whole  bool
+	at     int  // the owner's place in kept
+	whole  bool // fill has reached the end
 
 	mu      sync.Mutex
 	arrived *sync.Cond // made by the first look, since the owner alone never waits

@@ -2,6 +2,7 @@ package httphedge
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -27,7 +28,7 @@ func hasSmallBody(r *http.Request) bool {
 // prefetchBody gives the handler what it would have read, and any error after that.
 func prefetchBody(body io.ReadCloser) io.ReadCloser {
 	kept := &keptBody{source: body}
-	kept.fill(0, smallBody) // an outer handler may have replaced the body with a longer one
+	kept.fill(bytes.MinRead, smallBody) // an outer handler may have replaced the body with a longer one
 	return kept
 }
 
