@@ -38,7 +38,7 @@ type Classification struct {
 	Ended time.Duration
 
 	plan     *plan
-	changes  map[string]Change // of the phase in which it began
+	phase    int // in which it began; a patient request is in none
 	class    int
 	deadline time.Duration
 	walk     Walk
@@ -54,7 +54,7 @@ type Classification struct {
 
 func (r *Classification) start(p *plan) {
 	deadline, patience := p.limits(r.Deadline, r.Patient)
-	r.plan, r.class, r.deadline = p, sizeClass(r.Block), deadline
+	r.plan, r.phase, r.class, r.deadline = p, len(p.Phases), sizeClass(r.Block), deadline
 	r.Bulk = r.class >= bulkBlock
 	r.walk = Walk{
 		request: r, steps: p.everything, draws: random.Seed(p.Seed).For(walkDraws).For(r.Number), asks: r.walk.asks,
@@ -62,7 +62,7 @@ func (r *Classification) start(p *plan) {
 		due: r.Began + patience, lastDue: r.Began + (patience+deadline)/2,
 	}
 	if !r.Patient {
-		r.walk.steps, r.changes = p.steps, p.changesAt(r.Began-p.origin)
+		r.walk.steps, r.phase = p.steps, p.phaseAt(r.Began-p.origin)
 	}
 	r.parts = slices.Grow(r.parts, p.parts)[:p.parts]
 	for i := range r.parts {

@@ -1,6 +1,8 @@
 package fanout
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/taillight/taillight/hedging/engine"
@@ -57,6 +59,7 @@ type service struct {
 	shards   []*engine.Shard
 	kinds    [sizeClasses]*engine.Kind
 	zipf     *zipf
+	phases   []Change // what each phase makes of it, and last its usual self; Fanout and Skew are set
 
 	calls    []step
 	fallback *service
@@ -82,6 +85,11 @@ func (d *Dispatcher) newPlan(now time.Duration, settings Settings) *plan {
 		}
 		s := &service{Service: p.Service(name), name: name, number: i, firstPart: p.parts, once: p.Unrepeatable(name) != "", engine: d.engines[i]}
 		s.configure(now, p.alone(name), d.nodes)
+		for _, phase := range append(slices.Clip(p.Phases), Phase{}) {
+			change := phase.Services[name]
+			change.Fanout, change.Skew = cmp.Or(change.Fanout, new(s.Asked())), cmp.Or(change.Skew, &s.Skew)
+			s.phases = append(s.phases, change)
+		}
 		p.services, p.parts, named[name] = append(p.services, s), p.parts+s.Shards, s
 		p.everything[0] = append(p.everything[0], entry{service: s, probability: 1, draws: hash(name)})
 	}

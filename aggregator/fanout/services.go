@@ -165,12 +165,13 @@ func (s *Settings) ChaosPhases(name string) (phases []chaos.Phase) {
 	return phases
 }
 
-// changesAt returns the changes that hold so long after the settings took effect.
-func (s *Settings) changesAt(t time.Duration) map[string]Change {
-	for _, phase := range s.Phases {
+// phaseAt returns the number of the phase so long after the settings took effect, or len(s.Phases)
+// once all are over.
+func (s *Settings) phaseAt(t time.Duration) int {
+	for i, phase := range s.Phases {
 		if t -= phase.For.Std(); t < 0 {
-			return phase.Services
+			return i
 		}
 	}
-	return nil
+	return len(s.Phases)
 }

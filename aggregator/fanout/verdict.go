@@ -113,6 +113,9 @@ func (r *Result) worth() string {
 func unitsOf(shard, shards, units int) int { return (units - shard + shards - 1) / shards }
 
 func mergeFindings(b *block.Block, found []wire.Finding) []Finding {
+	if len(found) == 0 {
+		return []Finding{}
+	}
 	// A unit's findings come from one reply, already in order.
 	slices.SortStableFunc(found, func(a, b wire.Finding) int { return cmp.Compare(a.Unit, b.Unit) })
 	merged := make([]Finding, min(len(found), wire.MaxFindings))

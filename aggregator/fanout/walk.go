@@ -65,7 +65,7 @@ func (d *Dispatcher) proceed(now time.Duration, w *Walk, began time.Duration) {
 	for ; w.open == 0 && len(w.steps) > 0; w.steps = w.steps[1:] {
 		for _, e := range w.steps[0] {
 			draws := w.draws.For(e.draws)
-			if chance := *cmp.Or(w.request.changes[e.service.name].Probability, &e.probability); draws.For(chanceDraws).Uniform() < chance {
+			if chance := *cmp.Or(e.service.phases[w.request.phase].Probability, &e.probability); draws.For(chanceDraws).Uniform() < chance {
 				a := w.newAsk(e.service, draws, began)
 				a.optional = e.service.Optional
 				w.open++
@@ -94,27 +94,25 @@ func (w *Walk) newAsk(s *service, draws random.Source, began time.Duration) *ask
 
 // begin hands an ask to its service's engine.
 func (d *Dispatcher) begin(now time.Duration, a *ask, due time.Duration) {
-	r, s, change := a.walk.request, a.service, a.walk.request.changes[a.service.name]
+	r, s, change := a.walk.request, a.service, &a.service.phases[a.walk.request.phase]
 	asked, need := s.Shards, 0
 	if !r.Patient {
-		asked = *cmp.Or(change.Fanout, new(s.Asked()))
+		asked = *change.Fanout
 		need = cmp.Or(s.Quorum, min(asked, s.Policy.MinShards.Of(asked)))
 		if limit := s.Policy.ShardDeadline.Std(); limit > 0 {
 			due = min(due, a.began+limit)
 		}
 	}
 	a.whole, a.enough = min(asked, cmp.Or(s.Quorum, asked)), cmp.Or(need, asked)
-	a.Request = engine.Request{
-		Calls: append(a.Calls[:0], make([]engine.Call, asked)...), Kind: s.kinds[r.class], Timeout: s.timeout(r.deadline),
-		Need: need, Expires: true, Serial: s.once, Tally: &s.ordinary, Owner: a,
-	}
+	a.Calls, a.Kind, a.Timeout = append(a.Calls, make([]engine.Call, asked)...), s.kinds[r.class], s.timeout(r.deadline)
+	a.Need, a.Expires, a.Serial, a.Tally, a.Owner = need, true, s.once, &s.ordinary, a
 	if !r.Patient && (s.Quorum > 0 || s.fallback != nil) {
 		a.Need, a.FailFast = a.enough, true // fewer answers would be of no use
 	}
 	if r.Measured {
 		a.Tally = &s.measured
 	}
-	s.choose(a.Calls, *cmp.Or(change.Skew, &s.Skew), a.draws.For(shardDraws))
+	s.choose(a.Calls, *change.Skew, a.draws.For(shardDraws))
 	for i := range a.Calls {
 		a.Calls[i].Due = due
 	}
