@@ -94,11 +94,13 @@ func (s *Settings) validateService(ps *validate.Problems, name string, limits Li
 	if len(service.Calls) > 0 && !limits.Simulated && slices.Contains(s.Names(), name) {
 		ps.Add(path+"calls", "needs --sim: in a live run, only the request asks services")
 	}
-	for key, differs := range map[string]bool{"deadline": service.Policy.Deadline != s.Policy.Deadline, "reserve": service.Policy.Reserve != s.Policy.Reserve} {
-		if differs {
-			ps.Add(path+"policy."+key, "is for the whole request; to limit the wait for one service, use shard_deadline")
-			return
+	if own := &service.Policy; own.Deadline != s.Policy.Deadline || own.Reserve != s.Policy.Reserve {
+		key := "deadline"
+		if own.Deadline == s.Policy.Deadline {
+			key = "reserve"
 		}
+		ps.Add(path+"policy."+key, "is for the whole request; to limit the wait for one service, use shard_deadline")
+		return
 	}
 	own := alone.Validate(limits)
 	for _, problem := range own {

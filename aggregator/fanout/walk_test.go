@@ -49,3 +49,15 @@ func TestABlockIsAllowedOnlyWithAllOfItsParts(t *testing.T) {
 		}
 	}
 }
+
+func TestAServiceWithItsOwnTimeLimitsAlwaysGetsTheSameMessage(t *testing.T) {
+	settings := DefaultSettings(3)
+	service := settings.Service("")
+	service.Policy.Deadline, service.Policy.Reserve = 2*service.Policy.Deadline, 0
+	settings.Services, settings.Request = map[string]Service{"a": service}, []Step{{{Service: "a"}}}
+	for range 100 {
+		if ps := settings.Validate(Limits{Nodes: 3, Shards: 20}); len(ps) != 1 || ps[0].Path != "services.a.policy.deadline" {
+			t.Fatalf("got %v", ps)
+		}
+	}
+}
