@@ -21,9 +21,6 @@ import (
 // take less time than handing them over would.
 const largePart = 128 << 10
 
-// spareJobs spares each attempt an allocation. Without it, a fan-out to 100 shards takes 40% more processor time.
-var spareJobs = sync.Pool{New: func() any { return new(replica.Job) }}
-
 // NodeOptions configures a Node.
 type NodeOptions struct {
 	// Lab lets an aggregator change the node's settings and chaos.
@@ -45,6 +42,7 @@ type Node struct {
 	mu        sync.Mutex
 	scheduler *replica.Scheduler
 	waker     *alarm.Waker
+	spares    replica.Spares
 	sessions  map[*session]struct{}
 	holder    *session // whose settings are in force; nil for the defaults
 	draining  bool
@@ -180,8 +178,7 @@ func (n *Node) act(own *session, scans []scan) []scan {
 		n.metrics.observe(&j.Reply)
 		// Only an answered job is reused. A cancelled one may still be in the middle of its scan.
 		if j.Reply.Outcome == policy.Answered {
-			*j = replica.Job{}
-			spareJobs.Put(j)
+			n.spares.Keep(j)
 		}
 	}
 	actions.Reset()

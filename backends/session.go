@@ -153,7 +153,7 @@ func (s *session) unpack(now time.Duration, r *wire.Reader) error {
 			n.scheduler.Cancel(now, s.source, id)
 			continue
 		}
-		j := spareJobs.Get().(*replica.Job)
+		j := n.spares.Take()
 		j.Part = r.Attempt(&j.Attempt)
 		j.Bytes = len(j.Part)
 		switch {

@@ -35,7 +35,7 @@ type cluster struct {
 
 	sized   bool // chaos depends on the size of a part
 	scratch []byte
-	spare   []*replica.Job
+	spares  replica.Spares
 	held    holdings
 	idle    []*request // that nothing refers to any more
 }
@@ -144,7 +144,7 @@ func (c *cluster) deliver(m message) {
 		c.held.attempts--
 		a.Reply(c.now, &m.job.Reply)
 		c.report(attempt, fanout.ServiceOf(m.job.Reply.ID))
-		c.spare = append(c.spare, m.job)
+		c.spares.Keep(m.job)
 		c.actForAggregator(a)
 		return
 	case attemptMessage:
@@ -189,13 +189,7 @@ func (c *cluster) actForAggregator(from *aggregator) {
 }
 
 func (c *cluster) newJob(a *engine.Attempt) *replica.Job {
-	if len(c.spare) == 0 {
-		c.spare = append(c.spare, new(replica.Job))
-	}
-	job := c.spare[len(c.spare)-1]
-	c.spare = c.spare[:len(c.spare)-1]
-	*job = replica.Job{}
-	r := requestOf(a)
+	job, r := c.spares.Take(), requestOf(a)
 	c.held.add(r, 1)
 	c.held.attempts++
 	job.Attempt.Stamp(c.now, r.Describe(a, &job.Attempt))
