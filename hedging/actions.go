@@ -14,12 +14,12 @@ import (
 
 // send implements driven. A first attempt is left for the caller to start.
 func (f *flight[R, T]) send(sent *engine.Attempt) {
-	c, stats := &f.calls[sent.Call.Index], &memberOf[R](sent.Node()).stats
-	stats.Attempts++
-	stats.Outstanding++
+	c, to := &f.calls[sent.Call.Index], memberOf[R](sent.Node())
+	to.stats.Attempts++
+	to.stats.Outstanding++
 	if sent.Number == 0 {
 		c.first.sent = sent
-		f.hedger.replicas.countCall(memberOf[R](sent.Node()))
+		f.hedger.replicas.countCall(to)
 		return
 	}
 	a := &runningAttempt[R, T]{sent: sent, next: c.first.next}

@@ -35,10 +35,10 @@ type flight[R, T any] struct {
 func newFlight[R, T any](ctx context.Context, hedger *Hedger[R], call *Call[R, T], calls int) *flight[R, T] {
 	f, _ := hedger.spare.Get().(*flight[R, T])
 	if f == nil || cap(f.calls) < calls {
-		f = &flight[R, T]{calls: make([]callState[R, T], calls), inbox: make(chan *runningAttempt[R, T], calls+1)}
+		f = &flight[R, T]{hedger: hedger, calls: make([]callState[R, T], calls), inbox: make(chan *runningAttempt[R, T], calls+1)}
 		f.request.Calls = make([]engine.Call, calls)
 	}
-	f.hedger, f.call, f.ctx = hedger, *call, ctx
+	f.call, f.ctx = *call, ctx
 	f.calls, f.request.Calls = f.calls[:calls], f.request.Calls[:calls]
 	return f
 }
@@ -51,11 +51,10 @@ func (f *flight[R, T]) recycle() {
 			return
 		}
 	}
-	hedger := f.hedger
 	clear(f.calls)
 	clear(f.request.Calls)
-	*f = flight[R, T]{calls: f.calls, inbox: f.inbox, request: engine.Request{Calls: f.request.Calls}}
-	hedger.spare.Put(f)
+	f.call, f.ctx, f.request = Call[R, T]{}, nil, engine.Request{Calls: f.request.Calls}
+	f.hedger.spare.Put(f)
 }
 
 // callState is the attempts of one call.
