@@ -156,11 +156,8 @@ func (a *Aggregator) unreachable() error {
 	return err
 }
 
-// Status is a look inside an Aggregator.
-type Status = fanout.Status
-
 // Status takes a look inside.
-func (a *Aggregator) Status() Status {
+func (a *Aggregator) Status() fanout.Status {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.dispatcher.Status(clock.Now())

@@ -25,9 +25,6 @@ const (
 	ackWait = 3 * time.Millisecond
 )
 
-// PatientDeadline is the deadline of callers that want a whole answer more than a quick one.
-const PatientDeadline = fanout.PatientDeadline
-
 // ErrRefused says that admission control turned a request away. Nothing was sent.
 var ErrRefused = fanout.ErrRefused
 
@@ -38,7 +35,7 @@ var ErrIncomplete = errors.New("no complete answer")
 type Query struct {
 	// Deadline shortens the policy's. Spent is how much of it has passed already.
 	Deadline, Spent time.Duration
-	// Patient waits for PatientDeadline instead.
+	// Patient waits for fanout.PatientDeadline instead.
 	Patient bool
 
 	// Timing asks where the time went. Timeline asks for every attempt as well, if the

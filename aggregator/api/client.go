@@ -85,7 +85,7 @@ func (c *Client) Complete(ctx context.Context, b *block.Block) (*fanout.Result, 
 	}
 	asked := parameters{Query: aggregator.Query{Patient: true}, reading: blockfile.Options{AllowUnchecked: b.Unlisted > 0}}
 	return aggregator.RetryUntilComplete(ctx, func() (*fanout.Result, error) {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout+aggregator.PatientDeadline)
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout+fanout.PatientDeadline)
 		defer cancel()
 		return c.send(ctx, text, asked)
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/taillight/taillight/aggregator"
+	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/internal/block/blockfile"
 )
@@ -87,7 +88,7 @@ func parseParameters(raw string) (q parameters, err error) {
 		}
 	}
 	if q.Patient && q.Deadline > 0 {
-		return q, fmt.Errorf("a patient request has a deadline of %v, and takes no other", aggregator.PatientDeadline)
+		return q, fmt.Errorf("a patient request has a deadline of %v, and takes no other", fanout.PatientDeadline)
 	}
 	return q, nil
 }

@@ -30,7 +30,7 @@ const (
 	maxConnections = 16384
 
 	// shutdownTimeout covers the slowest request that the default settings allow.
-	shutdownTimeout = requestTimeout + aggregator.PatientDeadline
+	shutdownTimeout = requestTimeout + fanout.PatientDeadline
 )
 
 // Options configures a Server.
@@ -124,7 +124,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 
 // Status is the reply to GET /v1/status.
 type Status struct {
-	aggregator.Status
+	fanout.Status
 	Lab      bool            `json:"lab"`
 	Defaults fanout.Settings `json:"defaults"`
 	// Holder is the experiment that holds the settings, if one does.

@@ -24,7 +24,7 @@ const (
 	DefaultKeepVerdicts = 1_000_000
 	// DefaultTakeover is longer than a living consumer holds an entry: its retries, the
 	// deadline of the last one, and some seconds to write the verdict.
-	DefaultTakeover = retryFor + aggregator.PatientDeadline + 2500*time.Millisecond
+	DefaultTakeover = retryFor + fanout.PatientDeadline + 2500*time.Millisecond
 )
 
 const (
@@ -47,7 +47,7 @@ const (
 // Classifier is what a Consumer needs of an aggregator.
 type Classifier interface {
 	Classify(ctx context.Context, b *block.Block, q aggregator.Query) (*fanout.Result, error)
-	Status() aggregator.Status
+	Status() fanout.Status
 }
 
 // ConsumerOptions configures a Consumer.

@@ -95,7 +95,7 @@ func (f *Feeder) finish(ctx context.Context) error {
 	// next to end may have started earlier.
 	enough := w.progress().answers + 2
 	return w.await(ctx, func() bool {
-		w.nudge()
+		w.wake.Notify()
 		return w.answers >= enough && w.unsent == 0
 	})
 }

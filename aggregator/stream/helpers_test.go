@@ -129,7 +129,7 @@ type fakeNodes struct {
 	calls atomic.Int64
 }
 
-func (f *fakeNodes) Status() aggregator.Status { return aggregator.Status{Ready: !f.down.Load()} }
+func (f *fakeNodes) Status() fanout.Status { return fanout.Status{Ready: !f.down.Load()} }
 
 func (f *fakeNodes) Classify(ctx context.Context, b *block.Block, _ aggregator.Query) (*fanout.Result, error) {
 	f.calls.Add(1)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/taillight/taillight/aggregator"
+	"github.com/taillight/taillight/aggregator/fanout"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/test/redistest"
 )
@@ -92,7 +93,7 @@ func TestTakeoverLeavesAConsumerItsWholeDeadline(t *testing.T) {
 		must(t, err)
 		return len(entries)
 	}
-	equal(t, "taken at the end of the deadline", takenAfter(aggregator.PatientDeadline+retryFor), 0)
+	equal(t, "taken at the end of the deadline", takenAfter(fanout.PatientDeadline+retryFor), 0)
 	equal(t, "taken after 15 s", takenAfter(15*time.Second), 1)
 }
 

@@ -3,17 +3,19 @@ package stream
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/taillight/taillight/internal/link"
 )
 
 // room bounds the entries that a consumer is classifying, by count and by bytes. One goroutine
 // fills it. Sizes are known only after reading, so the last entry may stick out.
 type room struct {
 	entries, bytes atomic.Int64 // that are free
-	freed          chan struct{}
+	freed          link.Signal
 }
 
 func newRoom(entries, bytes int64) *room {
-	r := &room{freed: make(chan struct{}, 1)}
+	r := &room{freed: link.NewSignal()}
 	r.entries.Store(entries)
 	r.bytes.Store(bytes)
 	return r
@@ -25,10 +27,7 @@ func (r *room) await(ctx context.Context) (entries, bytes int, err error) {
 		if entries, bytes := r.entries.Load(), r.bytes.Load(); entries > 0 && bytes > 0 {
 			return int(entries), int(bytes), nil
 		}
-		select {
-		case <-r.freed:
-		case <-ctx.Done():
-		}
+		r.freed.Wait(ctx)
 	}
 	return 0, 0, ctx.Err()
 }
@@ -41,8 +40,5 @@ func (r *room) hold(size int) {
 func (r *room) release(size int) {
 	r.entries.Add(1)
 	r.bytes.Add(int64(size))
-	select {
-	case r.freed <- struct{}{}:
-	default:
-	}
+	r.freed.Notify()
 }

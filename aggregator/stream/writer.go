@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/taillight/taillight/internal/clock"
+	"github.com/taillight/taillight/internal/link"
 )
 
 const (
@@ -35,7 +36,7 @@ type writer struct {
 	redis         *Redis
 	stream, field string
 	counter       string
-	wake          chan struct{}
+	wake          link.Signal
 	// The cause of running is why the writer has stopped.
 	running context.Context
 	stop    context.CancelCauseFunc
@@ -65,7 +66,7 @@ type record struct {
 func startWriter(r *Redis, stream, field string, patience time.Duration) *writer {
 	w := &writer{
 		redis: r, stream: stream, field: field, counter: writerPrefix + rand.Text(),
-		keepFor: keepFor, batchSize: batchEntries, wake: make(chan struct{}, 1), roundOver: make(chan struct{}),
+		keepFor: keepFor, batchSize: batchEntries, wake: link.NewSignal(), roundOver: make(chan struct{}),
 	}
 	w.running, w.stop = context.WithCancelCause(context.Background())
 	go func() { w.stop(w.run(w.running, patience)) }()
@@ -82,15 +83,8 @@ func (w *writer) add(r record, limit int) (count int64, ok bool) {
 	}
 	w.records = append(w.records, r)
 	w.unsent += len(r.text)
-	w.nudge()
+	w.wake.Notify()
 	return w.oldest + int64(len(w.records)), true
-}
-
-func (w *writer) nudge() {
-	select {
-	case w.wake <- struct{}{}:
-	default:
-	}
 }
 
 // await returns once a condition holds, which is read under the lock after each round.
@@ -150,7 +144,7 @@ func (w *writer) run(ctx context.Context, patience time.Duration) error {
 		err := w.round(ctx)
 		if redis.IsOOMError(err) {
 			err = w.redis.free(ctx)
-			w.nudge()
+			w.wake.Notify()
 		}
 		full, isFull := errors.AsType[fullError](err)
 		switch {
@@ -165,7 +159,7 @@ func (w *writer) run(ctx context.Context, patience time.Duration) error {
 		}
 		if w.redis.note(err); err != nil {
 			clock.Sleep(ctx, retryPause) // the next turn notices the end of ctx
-			w.nudge()
+			w.wake.Notify()
 		}
 	}
 }
@@ -221,6 +215,6 @@ func (w *writer) confirm(have int64, now time.Time) {
 		w.records, w.oldest = w.records[1:], w.oldest+1
 	}
 	if w.unsent > 0 {
-		w.nudge()
+		w.wake.Notify()
 	}
 }

@@ -15,7 +15,7 @@ const (
 	AggregatorSilence = 15 * time.Second
 )
 
-// Signal wakes a connection's sender. Notifying it twice is the same as once.
+// Signal wakes one goroutine, such as a connection's sender. Notifying it twice is the same as once.
 type Signal chan struct{}
 
 // NewSignal returns a signal that has not been notified.
