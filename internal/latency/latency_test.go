@@ -158,6 +158,7 @@ func TestEveryFormatGivesTheSameSamples(t *testing.T) {
 		"JMeter with exponents": {strings.Replace(jmeterCSV, ",900,", ",9.000E+02,", 1), "", "JMeter CSV", 1, 3},
 		"JMeter":                {jmeterCSV, "", "JMeter CSV", 1, 3},
 		"vegeta CSV":            {vegetaCSV, "", "vegeta CSV", 1, 3},
+		"vegeta on two lines":   {strings.Replace(vegetaCSV, "b2s=,,", "b2s=,\"a\nb\",", 1), "", "vegeta CSV", 1, 3},
 		"vegeta JSON":           {vegetaJSON, "", "vegeta JSON", 1, 3},
 		"vegeta after jq":       {"[\n" + strings.ReplaceAll(vegetaJSON, "}\n{", "},\n{") + "]", "", "vegeta JSON", 1, 3},
 		"vegeta report":         {vegetaSummary, "", "vegeta report", 1, 0},

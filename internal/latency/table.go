@@ -25,10 +25,14 @@ func rowReaderFor(lines []string) reader {
 		if textfile.TooWide([]byte(line)) {
 			return func(*reading, *textfile.Text) error { return atLine(i+1, textfile.ErrTooManyCells) }
 		}
-		if above != "" && strings.Count(line, `"`)%2 == 1 {
-			line = throughQuote(lines[i:])
+		whole := line
+		if strings.Count(line, `"`)%2 == 1 {
+			whole = throughQuote(lines[i:])
 		}
-		if first, found := textfile.ParseHeader([]byte(line), isVegetaRow); found {
+		if above != "" { // a title may have a quote that opens nothing
+			line = whole
+		}
+		if first, found := textfile.ParseHeader([]byte(whole), isVegetaRow); found {
 			first.Names = slices.Concat(vegetaColumns, make([]string, len(first.Names)))[:len(first.Names)]
 			return tableReader(first, i, isToolHeader)
 		}
