@@ -2,7 +2,6 @@ package blockfile_test
 
 import (
 	"bytes"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -265,20 +264,6 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("Parse gave %+v, but Reader gave %+v, %q", b, blocks, errs)
 		}
 	})
-}
-
-func TestHexAgreesWithTheStandardLibrary(t *testing.T) {
-	for at := range 12 {
-		for c := range 128 {
-			digits := []byte("0123456789aB")
-			digits[at] = byte(c)
-			want, wantErr := hex.DecodeString(string(digits))
-			b, err := strict.Parse([]byte(`{` + figures + `,"extraData":` + quote("0x"+string(digits)) + `}`))
-			if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(b.ExtraData, want) {
-				t.Errorf("%q: got %+v, %v", digits, b, err)
-			}
-		}
-	}
 }
 
 // The texts are a good block with a few bytes changed, so most are nearly JSON.

@@ -3,6 +3,7 @@ package blockfile
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/big"
@@ -77,7 +78,7 @@ func (e Encoding) appendBinary(dst, text []byte) ([]byte, error) {
 		}
 		return appendBase64(dst, text)
 	}
-	if decoded, ok := tryHex(dst, digits); ok {
+	if decoded, err := hex.AppendDecode(dst, digits); err == nil {
 		return decoded, nil
 	}
 	return dst, ErrNotHex
@@ -113,7 +114,7 @@ func otherReading(text, decoded []byte, scan scanner) []byte {
 		if slices.ContainsFunc(text, isSeparator) {
 			digits = slices.DeleteFunc(bytes.Clone(text), isSeparator)
 		}
-		if inHex, ok := tryHex(nil, digits[:len(digits)&^1]); ok {
+		if inHex, err := hex.AppendDecode(nil, digits[:len(digits)&^1]); err == nil {
 			readings = append(readings, inHex)
 		}
 		if len(text) <= longestDecimal && isDecimal(text) {

@@ -120,7 +120,7 @@ func (r *record) holdsSecret(text []byte) bool {
 func (r *record) oddHexHoldsSecret(text, digits []byte) bool {
 	room := &r.skipped.room
 	for _, aligned := range [][]byte{digits[1:], digits[:len(digits)-1]} {
-		if *room, _ = tryHex((*room)[:0], aligned); bytesHoldSecret(*room) {
+		if *room, _ = hex.AppendDecode((*room)[:0], aligned); bytesHoldSecret(*room) {
 			return true
 		}
 	}
