@@ -63,7 +63,7 @@ func (p *parser) tableRow() {
 			p.transactionsCell(v)
 		case isNull(v.text):
 		case f == fieldOther:
-			r.skipValue(column.name, column.suggests, v)
+			r.skipValue(column.name, column.suggests, v.text, 0)
 		default:
 			r.set(f, v)
 		}

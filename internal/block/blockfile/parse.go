@@ -123,8 +123,9 @@ func (p *parser) object(outermost bool) {
 
 // keep takes the value of a field that the record holds.
 func (p *parser) keep(f field) value {
+	first := p.peek()
 	v := value{kind: kindNested, at: p.pos}
-	switch first := p.peek(); {
+	switch {
 	case first == '{' && !f.isPayload() && f != fieldTransactions:
 		// A BigNumber of ethers 5 is {"type": "BigNumber", "hex": …} or {"_hex": …}.
 		for name := range p.members {
@@ -141,7 +142,7 @@ func (p *parser) keep(f field) value {
 		}
 		p.skip([]byte(f.String()))
 	default:
-		v = p.scalar()
+		v.text, v.kind = p.scalar()
 	}
 	return v
 }
@@ -230,7 +231,7 @@ func (p *parser) transaction() {
 		if p.atNested() {
 			r.noteGap(p.pos, p.inputName(), errNotPayload)
 			p.skip(nil)
-		} else if v = p.scalar(); v.kind == kindNull {
+		} else if v.text, v.kind = p.scalar(); v.kind == kindNull {
 			continue
 		}
 		input, worthChecking := r.payload(p.inputName, v, rules.ScanInput)

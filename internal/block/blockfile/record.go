@@ -147,7 +147,7 @@ func (r *record) block() *block.Block {
 	b.ExtraData, _ = r.payload(fieldExtraData.String, r.values[fieldExtraData], rules.ScanExtraData)
 	for _, f := range []field{fieldData, fieldBlockNumber, fieldBlockID, fieldBlockHash, fieldIndex, fieldBlobGas} { // which may have gone unused
 		if r.has(f) {
-			r.skipValue([]byte(f.String()), hintOf([]byte(f.String())), r.values[f])
+			r.skipValue([]byte(f.String()), hintOf([]byte(f.String())), r.values[f].text, r.values[f].at)
 		}
 	}
 	if !r.counted() {

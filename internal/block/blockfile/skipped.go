@@ -63,13 +63,13 @@ func hintOf(name []byte) hint {
 }
 
 // skipValue passes over a value in the field with the given name, or somewhere below it.
-func (r *record) skipValue(name []byte, suggests hint, v value) {
-	text := unwrap(v.text)
+func (r *record) skipValue(name []byte, suggests hint, text []byte, at int) {
+	text = unwrap(text)
 	if len(text) == 0 || string(text) == "0x" || string(text) == "[]" {
 		return
 	}
 	if r.gap == nil && r.holdsSecret(text) {
-		r.noteGap(v.at, printable(name), errSkippedSecret)
+		r.noteGap(at, printable(name), errSkippedSecret)
 	}
 	if r.counted() || suggests == hintLongHex {
 		return
@@ -82,7 +82,7 @@ func (r *record) skipValue(name []byte, suggests hint, v value) {
 		r.skipped.transactions = max(r.skipped.transactions, int(n))
 	}
 	if r.skipped.doubt == nil && looksLikePayload(text, suggests) {
-		r.skipped.doubt = &RowError{at: v.at, Field: printable(name), Cause: errSkippedPayload}
+		r.skipped.doubt = &RowError{at: at, Field: printable(name), Cause: errSkippedPayload}
 	}
 }
 
@@ -189,7 +189,8 @@ func (p *parser) skipBelow(suggests hint) {
 	r := &p.record
 	var asBytes []byte // Node.js and Rust write bytes as numbers, in a list or under the keys 0, 1, …
 	takeByte := func() {
-		if b, err := strconv.ParseInt(string(p.scalar().text), 10, 16); err == nil {
+		text, _ := p.scalar()
+		if b, err := strconv.ParseInt(string(text), 10, 16); err == nil {
 			asBytes = append(asBytes, byte(b))
 		}
 	}
@@ -221,9 +222,10 @@ func (p *parser) skipBelow(suggests hint) {
 			r.skipped.transactions = max(before, min(count, block.MaxTransactions))
 		}
 	default:
-		r.skipValue(p.name, suggests, p.scalar())
+		text, _ := p.scalar()
+		r.skipValue(p.name, suggests, text, p.pos)
 	}
 	if len(asBytes) > 0 {
-		r.skipValue(p.name, suggests, value{kind: kindText, text: hex.AppendEncode([]byte("0x"), asBytes), at: p.pos})
+		r.skipValue(p.name, suggests, hex.AppendEncode([]byte("0x"), asBytes), p.pos)
 	}
 }

@@ -112,7 +112,7 @@ func (t *tokens) members(yield func(name []byte) bool) {
 		if t.peek() != '"' {
 			t.unexpected("a key in quotes")
 		}
-		name := t.scalar().text
+		name, _ := t.scalar()
 		if !t.takes(':') {
 			t.unexpected("':'")
 		}
@@ -142,25 +142,25 @@ func (t *tokens) members(yield func(name []byte) bool) {
 func (t *tokens) twice(name []byte) { t.fail(fmt.Errorf("the key %q is given twice", safe(name))) }
 
 // scalar takes a value that is no object or array. Its text may point into the source.
-func (t *tokens) scalar() value {
+func (t *tokens) scalar() ([]byte, kind) {
 	if t.takes('"') {
 		rest := t.text[t.pos:]
 		if n := plainLength(rest); n < len(rest) && rest[n] == '"' {
 			t.pos += n + 1
-			return value{kind: kindText, text: rest[:n:n], at: t.pos}
+			return rest[:n:n], kindText
 		}
 		t.pos--
 	}
 	switch text := t.decode(); {
 	case len(text) == 0 || text[0] == 'n':
-		return value{at: t.pos}
+		return nil, kindNull
 	case text[0] != '"':
-		return value{kind: kindWord, text: text, at: t.pos}
+		return text, kindWord
 	case bytes.IndexByte(text, '\\') < 0:
-		return value{kind: kindText, text: text[1 : len(text)-1], at: t.pos}
+		return text[1 : len(text)-1], kindText
 	default:
 		unquoted, _ := jsontext.AppendUnquote(nil, text) // fails only on bytes that are not UTF-8, which it replaces
-		return value{kind: kindText, text: unquoted, at: t.pos}
+		return unquoted, kindText
 	}
 }
 
