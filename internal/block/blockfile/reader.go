@@ -119,7 +119,7 @@ func (r *Reader) NextRow() (Row, error) {
 // maxCopied bounds a row that is copied, to be parsed later.
 const maxCopied = 4 << 20
 
-// copies has buffers for rows of each power of two. New ones would cost classify a tenth more time.
+// copies has buffers for rows of each power of two. New ones would cost classify about a tenth more time.
 var copies [bits.UintSize]sync.Pool
 
 func (r *Reader) parseLater(row rawRow) func() Parsed {
