@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -23,11 +22,7 @@ func Decode(r io.Reader) (io.Reader, error) {
 		}
 		text = bufio.NewReader(gzipReader{unzipped})
 	}
-	// A transformer copies every byte twice, so it gets only text that may begin with a mark.
-	if start, _ := text.Peek(1); len(start) == 1 && start[0] >= utf8.RuneSelf {
-		return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), nil
-	}
-	return text, nil
+	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), nil
 }
 
 // gzipReader says in its errors what was being read.
