@@ -15,9 +15,8 @@ type Proxy struct {
 	// Lost counts the replies that it has lost.
 	Lost atomic.Int64
 
-	mu     sync.Mutex
-	after  []byte
-	toLose int
+	after  atomic.Pointer[string]
+	toLose atomic.Int64
 	frozen sync.RWMutex
 }
 
@@ -44,9 +43,8 @@ func (s *Server) Proxy() *Proxy {
 // LoseReplies lets the next n commands that hold the text take effect, and then breaks
 // their connection instead of replying. Replies that are errors pass.
 func (p *Proxy) LoseReplies(text string, n int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.after, p.toLose = []byte(text), n
+	p.toLose.Store(int64(n))
+	p.after.Store(&text)
 }
 
 // Freeze holds every command back until thaw is called.
@@ -71,33 +69,17 @@ func (p *Proxy) relay(client net.Conn, network, address string) {
 		_, _ = io.Copy(writerFunc(func(command []byte) (int, error) {
 			p.frozen.RLock()
 			defer p.frozen.RUnlock()
-			if p.marks(command) {
+			if after := p.after.Load(); after != nil && bytes.Contains(command, []byte(*after)) {
 				marked.Store(true)
 			}
 			return server.Write(command)
 		}), client)
 	}()
 	_, _ = io.Copy(writerFunc(func(reply []byte) (int, error) {
-		if marked.Swap(false) && reply[0] != '-' && p.loses() {
+		if marked.Swap(false) && reply[0] != '-' && p.toLose.Add(-1) >= 0 {
+			p.Lost.Add(1)
 			return 0, io.ErrClosedPipe
 		}
 		return client.Write(reply)
 	}), server)
-}
-
-func (p *Proxy) marks(command []byte) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.toLose > 0 && bytes.Contains(command, p.after)
-}
-
-func (p *Proxy) loses() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.toLose == 0 {
-		return false
-	}
-	p.toLose--
-	p.Lost.Add(1)
-	return true
 }
