@@ -111,9 +111,10 @@ func (f *flight[R, T]) wait() {
 	}
 }
 
-// next waits for the inbox. If the caller leaves meanwhile, that finishes the request.
+// next waits for the inbox. If the caller leaves meanwhile, that finishes the request,
+// but what has already returned comes first.
 func (f *flight[R, T]) next() *runningAttempt[R, T] {
-	if left := f.ctx.Done(); left != nil {
+	if left := f.ctx.Done(); left != nil && len(f.inbox) == 0 {
 		select {
 		case a := <-f.inbox:
 			return a

@@ -257,3 +257,27 @@ func TestGatherUnderRealConcurrency(t *testing.T) {
 		t.Errorf("%d values were neither returned nor discarded", n)
 	}
 }
+
+func TestAnswersThatCameBeforeTheCallerLeftAreKept(t *testing.T) {
+	for range 20 {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, leave := context.WithCancel(t.Context())
+			time.AfterFunc(2*time.Second, leave)
+			// The caller is busy with the first shard while the second answers, and until it has left.
+			hedger, err := New[string](Settings{Delay: time.Hour, OnAttempt: func(Event) { <-ctx.Done() }})
+			if err != nil {
+				t.Fatal(err)
+			}
+			answers, err := Gather(ctx, hedger, Fanout[string, int]{
+				Shards: []Shard[string]{{Replicas: []string{"a"}}, {Replicas: []string{"b"}}},
+				Attempt: func(_ context.Context, shard int, _ string) (int, error) {
+					time.Sleep(time.Duration(shard) * time.Second)
+					return shard, nil
+				},
+			})
+			if err != nil {
+				t.Errorf("got %+v, %v", answers, err)
+			}
+		})
+	}
+}
