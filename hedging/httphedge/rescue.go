@@ -44,28 +44,31 @@ func (d *download) seek(broken bool) *source {
 	s.putOff = func() { next.Reset(max(2*d.patience, time.Since(began)/2)) }
 	s.asked.Store(d.source.replica, true)
 	for sent, running := 0, 0; ; {
+		var o offer
 		select {
-		case <-d.flowing:
-			return nil
+		case broken = <-d.broke:
+			if !broken {
+				return nil
+			}
 		case <-next.C:
 			if sent < maxRescues {
 				sent, running = sent+1, running+1
 				s.putOff()
 				go d.rescue(s)
 			}
-		case o := <-s.offers:
+		case o = <-s.offers:
 			if running--; o.refused {
 				sent--
 			}
-			switch {
-			case o.source != nil:
-				return o.source
-			case !broken || running > 0:
-			case o.refused || sent == maxRescues:
-				return nil
-			default:
-				next.Reset(0)
-			}
+		}
+		switch {
+		case o.source != nil:
+			return o.source
+		case !broken || running > 0:
+		case o.refused || sent == maxRescues:
+			return nil
+		default:
+			next.Reset(0)
 		}
 	}
 }

@@ -78,9 +78,9 @@ type download struct {
 
 	timer             *time.Timer
 	patience, longest time.Duration // for a wait, and of the waits so far
-	// Once the timer has fired, one of these ends its work.
-	flowing chan struct{}
-	relief  chan *source
+	// Once the timer has fired, it hears if the read returns, and ends its work with a source or nil.
+	broke  chan bool
+	relief chan *source
 }
 
 // resumable returns the body of r as a download, or else as it is. Release ends r's attempt.
@@ -98,7 +98,7 @@ func (x *exchange) resumable(r *result, release context.CancelFunc) io.ReadClose
 		origin: x, first: r, body: body, req: x.req.Clone(ctx), cancel: cancel,
 		source: source{body, release, r.replica}, rest: rest,
 		patience: t.pauses.stall(x.kind, cmp.Or(t.settings.Hedging.Delay, firstStall)),
-		flowing:  make(chan struct{}), relief: make(chan *source),
+		broke:    make(chan bool), relief: make(chan *source),
 	}
 	d.timer = time.AfterFunc(time.Hour, d.stalled)
 	d.timer.Stop()
@@ -113,10 +113,6 @@ func (d *download) Read(p []byte) (int, error) {
 		return d.source.Read(p)
 	}
 	n, relief, err := d.readInTime(p)
-	t := d.origin.transport
-	if n == 0 && err != nil && relief == nil && !t.settings.Hedging.NoFailover {
-		relief = d.seek(true)
-	}
 	if relief != nil {
 		d.source.cancel()
 		d.source = *relief
@@ -124,7 +120,7 @@ func (d *download) Read(p []byte) (int, error) {
 	}
 	switch d.rest.start += int64(n); {
 	case d.rest.start >= d.rest.end:
-		t.pauses.add(d.origin.kind, d.longest)
+		d.origin.transport.pauses.add(d.origin.kind, d.longest)
 	case n > 0:
 		err = nil // the next Read finds it again
 	case errors.Is(err, io.EOF):
@@ -134,16 +130,20 @@ func (d *download) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// readInTime reads from the source. If that stalls, it may return a better one.
+// readInTime reads from the source. If that stalls or breaks, it may return a better one.
 func (d *download) readInTime(p []byte) (n int, relief *source, err error) {
 	began := time.Now()
 	d.timer.Reset(d.patience)
 	n, err = d.source.Read(p)
+	broken := n == 0 && err != nil && !d.origin.transport.settings.Hedging.NoFailover
 	if !d.timer.Stop() {
 		select {
-		case d.flowing <- struct{}{}:
+		case d.broke <- broken:
+			relief = <-d.relief
 		case relief = <-d.relief:
 		}
+	} else if broken {
+		relief = d.seek(true)
 	}
 	d.longest = max(d.longest, time.Since(began))
 	return n, relief, err
@@ -151,10 +151,11 @@ func (d *download) readInTime(p []byte) (n int, relief *source, err error) {
 
 // stalled runs on the timer, while Read waits.
 func (d *download) stalled() {
-	if relief := d.seek(false); relief != nil {
+	relief := d.seek(false)
+	if relief != nil {
 		d.source.cancel()
-		d.relief <- relief
 	}
+	d.relief <- relief
 }
 
 func (d *download) Close() error {
