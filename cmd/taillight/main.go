@@ -67,11 +67,11 @@ func main() {
 	os.Exit(code)
 }
 
-// limitMemory makes classify collect the copies of a very large row early. It leaves a join
-// alone, since that needs memory for each block and would then be collected without pause.
+// limitMemory makes classify and feed collect the copies of a very large row early. It leaves a
+// join alone, since that needs memory for each block and would then be collected without pause.
 func limitMemory(args []string) {
-	joins := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--transactions") })
-	if len(args) > 0 && args[0] == "classify" && !joins && os.Getenv("GOMEMLIMIT") == "" {
+	joins := slices.ContainsFunc(args, func(arg string) bool { return arg == "--transactions" || strings.HasPrefix(arg, "--transactions=") })
+	if len(args) > 0 && (args[0] == "classify" || args[0] == "feed") && !joins && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(160 << 20)
 	}
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os/exec"
 	"regexp"
+	"runtime/debug"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -76,4 +79,22 @@ func startDaemon(args ...string) (*daemon, error) {
 func (d *daemon) kill() {
 	_ = d.Process.Kill()
 	_ = d.Wait()
+}
+
+func TestOnlyReadingWithoutAJoinHasAMemoryLimit(t *testing.T) {
+	t.Setenv("GOMEMLIMIT", "")
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
+	for line, want := range map[string]bool{
+		"classify a.json": true,
+		"feed a.json":     true,
+		"feed --generate 9 --transactions-per-block 5": true,
+		"feed a.csv --transactions b.csv":              false,
+		"classify a.csv --transactions=b.csv":          false,
+		"serve":                                        false,
+	} {
+		limitMemory(strings.Fields(line))
+		if got := debug.SetMemoryLimit(math.MaxInt64) < math.MaxInt64; got != want {
+			t.Errorf("%s: limited is %v", line, got)
+		}
+	}
 }
