@@ -127,7 +127,7 @@ func (r *Classification) Settled() bool {
 
 // Reset empties a request that is Settled, and keeps its memory for the next Submit.
 func (r *Classification) Reset() {
-	calls, asks, parts := r.first.Calls[:0], emptied(r.walk.asks), r.parts[:0]
+	calls, asks, parts := r.first.Calls[:0], slices.Delete(r.walk.asks, 0, len(r.walk.asks)), r.parts[:0]
 	*r = Classification{parts: parts}
 	r.first.Calls, r.walk.asks = calls, asks
 }

@@ -8,6 +8,7 @@ package fanout
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/taillight/taillight/chaos"
@@ -29,12 +30,10 @@ type Actions struct {
 
 // Reset empties the lists and keeps their room.
 func (a *Actions) Reset() {
-	a.Sends, a.Cancels, a.Returned, a.Finished = emptied(a.Sends), emptied(a.Cancels), emptied(a.Returned), emptied(a.Finished)
-}
-
-func emptied[T any](list []*T) []*T {
-	clear(list)
-	return list[:0]
+	a.Sends = slices.Delete(a.Sends, 0, len(a.Sends))
+	a.Cancels = slices.Delete(a.Cancels, 0, len(a.Cancels))
+	a.Returned = slices.Delete(a.Returned, 0, len(a.Returned))
+	a.Finished = slices.Delete(a.Finished, 0, len(a.Finished))
 }
 
 // Dispatcher is a state machine for blocks. Each method takes the time and an event, and adds
@@ -186,7 +185,5 @@ func (d *Dispatcher) settle(now time.Duration) {
 	for i := 0; i < len(d.ended); i++ { //nolint:intrange // a range would not see it grow
 		d.answered(now, d.ended[i])
 	}
-	if len(d.ended) > 0 {
-		d.ended = emptied(d.ended)
-	}
+	d.ended = slices.Delete(d.ended, 0, len(d.ended))
 }
