@@ -50,7 +50,7 @@ func Explore(ctx context.Context, s *script.Script, e Exploration, options Optio
 		return nil, err
 	}
 	x := &explorer{options: options, total: max(0, e.Seeds-1)}
-	x.options.Progress = nil
+	x.options.Progress, x.options.earlier = nil, earlier{s, run}
 	if e.Sweep != nil {
 		x.total = len(e.Sweep.scripts)
 		return run, x.sweep(ctx, run, e.Sweep)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -42,6 +43,19 @@ type Options struct {
 	Repeats func(done, total int)
 	// Challenge, if set, is the one that the script answers. A built-in one is known without it.
 	Challenge *scenarios.Challenge
+
+	earlier earlier
+}
+
+// earlier is a finished run. A simulation of one of its variants would give the same again.
+// Reusing those takes the command that a lesson suggests to try from 2.5 s to 1.4 s.
+type earlier struct {
+	script *script.Script
+	run    *result.Run
+}
+
+func (e earlier) has(i int, v script.Variant) bool {
+	return e.script != nil && e.script.Mode == script.Sim && !e.run.Challenge && reflect.DeepEqual(e.script.Variants[i], v)
 }
 
 // Target is what a script runs on.
@@ -98,6 +112,10 @@ func Run(ctx context.Context, s *script.Script, options Options) (*result.Run, e
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(e.Parallel)
 	for i, v := range s.Variants {
+		if options.earlier.has(i, v) {
+			run.Variants[i] = options.earlier.run.Variants[i]
+			continue
+		}
 		group.Go(func() (err error) {
 			run.Variants[i], err = e.measure(ctx, v, options.Print, func(ended int) {
 				if options.Progress != nil {
