@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -49,7 +48,7 @@ var errUnknownFormat = errors.New("no latencies were found; the formats are a co
 // isComment is false of a spreadsheet's errors, such as #N/A, which stand in for a figure.
 func isComment(line string) bool { return line[0] == '#' && !cellError.MatchString(line) }
 
-var cellError = regexp.MustCompile(`^#([A-Z/0]+[!?]|N/A|#+)$`)
+var cellError = newPattern(`^#([A-Z/0]+[!?]|N/A|#+)$`)
 
 // isHeading is true of words, but not of what stands in for a missing figure. Below a
 // heading that gives the unit, only the column's name can still come.

@@ -111,7 +111,7 @@ func (r *reading) findLatency(l *layout) error {
 	var summed string
 	var others []string
 	for i, name := range l.names {
-		words := latencyName.FindStringSubmatch(squeeze(name))
+		words := latencyName().FindStringSubmatch(squeeze(name))
 		switch {
 		case slices.Contains(l.columns[Latency], i), len(r.given[Latency]) == 0 && name != "" && strings.EqualFold(name, cmp.Or(r.latencyName, r.pick)):
 			ranked[0] = append(ranked[0], i)

@@ -1,7 +1,6 @@
 package latency
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -46,9 +45,9 @@ func (h header) hasAll(words string) bool {
 }
 
 // take returns the first column that fits the first of the patterns which any column fits, or none.
-func (h header) take(patterns ...*regexp.Regexp) []int {
-	for _, pattern := range patterns {
-		if i := slices.IndexFunc(h, func(name string) bool { return pattern.MatchString(name) && !otherParty.MatchString(name) }); i >= 0 {
+func (h header) take(patterns ...pattern) []int {
+	for _, p := range patterns {
+		if i := slices.IndexFunc(h, func(name string) bool { return p.MatchString(name) && !otherParty.MatchString(name) }); i >= 0 {
 			h[i] = taken
 			return []int{i}
 		}
@@ -73,9 +72,9 @@ const qualifiers = `(?:datatags|http|request|req|response|resp|res|downstream|ur
 const stampUnit = `(?:utc|unix|epoch|local|iso8601|[num]?s|sec|seconds|millis|nanos?)*`
 
 // named returns a pattern for each of the names, which may come after a prefix.
-func named(prefix, names string) (patterns []*regexp.Regexp) {
+func named(prefix, names string) (patterns []pattern) {
 	for name := range strings.FieldsSeq(names) {
-		patterns = append(patterns, regexp.MustCompile("^"+prefix+"(?:"+name+")$"))
+		patterns = append(patterns, newPattern("^"+prefix+"(?:"+name+")$"))
 	}
 	return patterns
 }
@@ -91,14 +90,14 @@ var (
 		`.*(route|endpoint|path|uri|url) (span|route)?name`)
 	replicaNames = named("", `(replica|upstream|node|instance|pod)(id|name|ip|addr|address|host|server)?|serviceaddr|targetip`)
 	// plainColumns has the choices for each column of a role. Outcomes can be many, so they have a rule of their own.
-	plainColumns = map[Role][][]*regexp.Regexp{Time: {stampNames}, Endpoint: {serviceNames, methodNames, endpointNames}, Replica: {replicaNames}}
+	plainColumns = map[Role][][]pattern{Time: {stampNames}, Endpoint: {serviceNames, methodNames, endpointNames}, Replica: {replicaNames}}
 	// otherParty matches names that are not about the request itself, such as cache_status or referer_url.
-	otherParty = regexp.MustCompile(`cache|refer|redirect|file|upstream(url|uri)`)
+	otherParty = newPattern(`cache|refer|redirect|file|upstream(url|uri)`)
 
 	// latencyName's groups are what stands before the word, and the unit after it.
-	latencyName = regexp.MustCompile(`^(.*?)(?:latency|latencies|duration|elapsed(?:time)?|took|rtt|(?:response|resp|request|total)time|time(?:total|taken))` +
+	latencyName = newPattern(`^(.*?)(?:latency|latencies|duration|elapsed(?:time)?|took|rtt|(?:response|resp|request|total)time|time(?:total|taken))` +
 		`(?:in)?((?:[nuµμm]|nano|micro|milli)?s(?:ec(?:ond)?s?)?)?$`)
-	onlyQualifiers = regexp.MustCompile(`^` + qualifiers + `$`)
-	summaryName    = regexp.MustCompile(`avg|average|mean|median|stdd?ev|percentile|quantile|^(min|max|p\d\d)|(min|max|p\d{2,3})(ms|us|s)?$`)
-	startName      = regexp.MustCompile(`(?i)start|begin|offset|sent`)
+	onlyQualifiers = newPattern(`^` + qualifiers + `$`)
+	summaryName    = newPattern(`avg|average|mean|median|stdd?ev|percentile|quantile|^(min|max|p\d\d)|(min|max|p\d{2,3})(ms|us|s)?$`)
+	startName      = newPattern(`(?i)start|begin|offset|sent`)
 )

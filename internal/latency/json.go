@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,9 +19,9 @@ import (
 const maxShapes = 1000
 
 // firstRecord finds where a log begins below a title, or below what its program printed as it started.
-var firstRecord = regexp.MustCompile(`(?m)^\{"[\w@].*\}$`)
+var firstRecord = newPattern(`(?m)^\{"[\w@].*\}$`)
 
-var opensArray = regexp.MustCompile(`\A\s*\[\s*([{\]]|[\d.]+\s*[,\]])`)
+var opensArray = newPattern(`\A\s*\[\s*([{\]]|[\d.]+\s*[,\]])`)
 
 // records reads JSON records as rows of a table. A nested field has a name such as request.uri.
 type records struct {
@@ -50,8 +49,8 @@ type shape struct {
 // readJSON reads records that follow each other, on a line each or not, or stand in an array.
 func readJSON(r *reading, text *textfile.Text) error {
 	head := text.Ahead()
-	inArray := opensArray.Match(head)
-	if at := firstRecord.FindIndex(head); at != nil && !inArray && !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
+	inArray := opensArray().Match(head)
+	if at := firstRecord().FindIndex(head); at != nil && !inArray && !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
 		text.Take(at[0])
 		r.note("The text above the first JSON record was left out.")
 	}
@@ -197,8 +196,8 @@ func (s *records) takeRecord(isObject bool, number int) error {
 }
 
 var (
-	plainStatus = regexp.MustCompile(`^` + qualifiers + `(status|statuscode|code)$`)
-	messageName = regexp.MustCompile(`^(msg|message|level|severity)$`)
+	plainStatus = newPattern(`^` + qualifiers + `(status|statuscode|code)$`)
+	messageName = newPattern(`^(msg|message|level|severity)$`)
 )
 
 // findShape lays out the record that was just read. One with no latency is still a request if it has a

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/taillight/taillight/internal/textfile"
@@ -79,12 +78,12 @@ type reader func(*reading, *textfile.Text) error
 
 // signature tells a format by a file's first lines.
 type signature struct {
-	pattern *regexp.Regexp
+	pattern pattern
 	read    reader
 }
 
-func reads(pattern string, read reader) signature {
-	return signature{regexp.MustCompile(pattern), read}
+func reads(text string, read reader) signature {
+	return signature{newPattern(text), read}
 }
 
 // refuses says what a file is, and what to give instead.
@@ -130,7 +129,7 @@ const (
 
 func readerFor(head []byte) reader {
 	for _, format := range signatures {
-		if format.pattern.Match(head[:min(len(head), signatureBytes)]) {
+		if format.pattern().Match(head[:min(len(head), signatureBytes)]) {
 			return format.read
 		}
 	}

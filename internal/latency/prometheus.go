@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,11 +42,11 @@ type histogram struct {
 
 var (
 	// bucketLine leaves out what follows the count: a timestamp, or an OpenMetrics exemplar.
-	bucketLine = regexp.MustCompile(`^(?:[\w:]+_bucket\s*\{|\{\s*"[^"]*_bucket")(?:(?:[^"}]|"(?:[^"\\]|\\.)*")*\}\s*\S+|.*)`)
+	bucketLine = newPattern(`^(?:[\w:]+_bucket\s*\{|\{\s*"[^"]*_bucket")(?:(?:[^"}]|"(?:[^"\\]|\\.)*")*\}\s*\S+|.*)`)
 	// selectorPair is a label and its value, from which a shell may have taken the quotes.
-	selectorPair = regexp.MustCompile(`"?([^\s"=,}]+)"?\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^,}]*))`)
+	selectorPair = newPattern(`"?([^\s"=,}]+)"?\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^,}]*))`)
 	// runtimeMetric is about the process, and not its requests.
-	runtimeMetric = regexp.MustCompile(`^(go|process|jvm|python|nodejs|v8js|dotnet|ruby|promhttp)[_.]`)
+	runtimeMetric = newPattern(`^(go|process|jvm|python|nodejs|v8js|dotnet|ruby|promhttp)[_.]`)
 )
 
 func readPrometheus(r *reading, text *textfile.Text) error {
@@ -94,13 +93,13 @@ func (s *scrape) parseSelector() (err error) {
 	if !braced && strings.Contains(name, "=") {
 		name, labels = "", name
 	}
-	labels = selectorPair.ReplaceAllString(strings.TrimSuffix(labels, "}"), `"$1"="$2$3"`)
+	labels = selectorPair().ReplaceAllString(strings.TrimSuffix(labels, "}"), `"$1"="$2$3"`)
 	s.selector, _, err = s.parse(fmt.Sprintf("{%q,%s} 0", cmp.Or(strings.Trim(name, `" `), anyName), labels))
 	return err
 }
 
 func (s *scrape) take(line string, _ int) error {
-	if line = bucketLine.FindString(line); line == "" {
+	if line = bucketLine().FindString(line); line == "" {
 		return nil
 	} else if len(line) > maxSeriesBytes {
 		return fmt.Errorf("the line is longer than %d KiB", maxSeriesBytes>>10)

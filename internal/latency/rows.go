@@ -2,7 +2,6 @@ package latency
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -72,7 +71,7 @@ func (r *reading) addRow(l *layout, cells row, endpoint string, line int) error 
 const sessions = "have status 101, so they are WebSocket sessions and not calls"
 
 // notTimed is what a log writes on purpose where it took no time. An empty cell may be damage.
-var notTimed = regexp.MustCompile(`^-(1([.,]0+)?)?$`)
+var notTimed = newPattern(`^-(1([.,]0+)?)?$`)
 
 // isMissing is true of what logs write for a request that has no time, such as nothing, a dash, n/a or -1.
 func isMissing(latency string) bool {
@@ -91,7 +90,7 @@ func (l *layout) endpointOf(cells row) (endpoint string) {
 			endpoint += " " + part
 		}
 		if _, query, found := strings.Cut(cells.at(i), "?"); found {
-			if action := actionParameter.FindStringSubmatch(query); action != nil && !strings.HasPrefix(endpoint, action[1]) {
+			if action := actionParameter().FindStringSubmatch(query); action != nil && !strings.HasPrefix(endpoint, action[1]) {
 				endpoint = action[1] + " " + endpoint
 			}
 		}
@@ -101,8 +100,8 @@ func (l *layout) endpointOf(cells row) (endpoint string) {
 
 var (
 	// actionParameter is the part of a query that names the endpoint, as in /index.php?action=export.
-	actionParameter = regexp.MustCompile(`(?i)(?:^|&)((?:action|op|operation|operationName|method|cmd|command)=[\w.-]+)`)
-	httpMethod      = regexp.MustCompile(`^(?i:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) ?$`)
+	actionParameter = newPattern(`(?i)(?:^|&)((?:action|op|operation|operationName|method|cmd|command)=[\w.-]+)`)
+	httpMethod      = newPattern(`^(?i:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) ?$`)
 )
 
 // wants reports whether a request is in the series that was picked. That is its endpoint, with or without

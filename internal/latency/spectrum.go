@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,10 +14,10 @@ import (
 )
 
 var (
-	spectrumHeader = regexp.MustCompile(`(?im)^[ \t"]*Value ?(\(\pL+\))?[ \t",;]+Percentile[ \t",;]+TotalCount`)
+	spectrumHeader = newPattern(`(?im)^[ \t"]*Value ?(\(\pL+\))?[ \t",;]+Percentile[ \t",;]+TotalCount`)
 	// wrkFailures leaves out "timeout". wrk2 adds to that every two seconds for each connection
 	// that is waiting or idle, so it is no count of requests.
-	wrkFailures = regexp.MustCompile(`^(?:Socket errors: connect (\d+), read (\d+), write (\d+)|Non-2xx or 3xx responses: (\d+))`)
+	wrkFailures = newPattern(`^(?:Socket errors: connect (\d+), read (\d+), write (\d+)|Non-2xx or 3xx responses: (\d+))`)
 )
 
 const maxTableRows = 100_000
@@ -69,14 +68,14 @@ func (s *spectrum) take(line string, _ int) error {
 	case s.inTable && strings.ContainsAny(line[:1], `0123456789"`) && !spectrumHeader.MatchString(line):
 		return s.takeRow(line)
 	case spectrumHeader.MatchString(line):
-		return s.startTable(spectrumHeader.FindStringSubmatch(line)[1])
+		return s.startTable(spectrumHeader().FindStringSubmatch(line)[1])
 	case strings.HasPrefix(line, "Latency Distribution (HdrHistogram"):
 		s.wrk2, s.nextName = true, "recorded"
 		if strings.Contains(line, "Uncorrected") {
 			s.nextName = "uncorrected"
 		}
 	case wrkFailures.MatchString(line):
-		for _, figure := range wrkFailures.FindStringSubmatch(line)[1:] {
+		for _, figure := range wrkFailures().FindStringSubmatch(line)[1:] {
 			n, _ := strconv.ParseInt(figure, 10, 48)
 			s.Failed = min(s.Failed+n, maxCount)
 		}

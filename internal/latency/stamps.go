@@ -1,7 +1,6 @@
 package latency
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,9 +18,9 @@ type stamps struct {
 }
 
 var (
-	dayAndMonth = regexp.MustCompile(`^(\d\d?)[./-](\d\d?)[./-](\d\d|\d{4}),? +(.*:.*)$`)
+	dayAndMonth = newPattern(`^(\d\d?)[./-](\d\d?)[./-](\d\d|\d{4}),? +(.*:.*)$`)
 	plainSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ", " @ ", " ")
-	timeOfDay   = regexp.MustCompile(`^\d\d?:\d\d:\d\d`)
+	timeOfDay   = newPattern(`^\d\d?:\d\d:\d\d`)
 )
 
 // stamp returns a timestamp as read with the month first and with the day first. One that
@@ -42,7 +41,7 @@ func (r *reading) stamp(text string) (monthFirst, dayFirst time.Duration) {
 	}
 	dayFirst, dayOK = monthFirst, monthOK
 	if strings.Contains(text, " ") && dayAndMonth.MatchString(text) {
-		d := dayAndMonth.FindStringSubmatch(text)
+		d := dayAndMonth().FindStringSubmatch(text)
 		monthFirst, monthOK = date(d[1] + "/" + d[2] + "/" + d[3] + " " + d[4])
 		dayFirst, dayOK = date(d[2] + "/" + d[1] + "/" + d[3] + " " + d[4])
 	}

@@ -1,7 +1,6 @@
 package latency
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,13 +37,13 @@ var grpcFailures = []codes.Code{
 }
 
 var (
-	successName  = regexp.MustCompile(`^` + qualifiers + `(expectedresponse|(is)?success(ful)?|succeeded|ok|passed)$`)
-	statusName   = regexp.MustCompile(`(status|statuscode|responsecode|exitcode)$|^` + qualifiers + `((result|return)?code|result|outcome)$`)
-	errorName    = regexp.MustCompile(`^` + qualifiers + `(is|has)?(err|errors?|exception|failed|failure|timedout)(code|msg|message|type|count|reason)?$`)
-	grpcName     = regexp.MustCompile(`grpc(response)?(status|code|statuscode)$`)
-	upstreamName = regexp.MustCompile(`upstream|origin|target`)
+	successName  = newPattern(`^` + qualifiers + `(expectedresponse|(is)?success(ful)?|succeeded|ok|passed)$`)
+	statusName   = newPattern(`(status|statuscode|responsecode|exitcode)$|^` + qualifiers + `((result|return)?code|result|outcome)$`)
+	errorName    = newPattern(`^` + qualifiers + `(is|has)?(err|errors?|exception|failed|failure|timedout)(code|msg|message|type|count|reason)?$`)
+	grpcName     = newPattern(`grpc(response)?(status|code|statuscode)$`)
+	upstreamName = newPattern(`upstream|origin|target`)
 	// perhapsName is of a column that could show failures. It leaves out words such as decode.
-	perhapsName = regexp.MustCompile(`status|(^|[^ne]|[^de][ne])code|error|^err|exception|fail|^(is)?timeout$`)
+	perhapsName = newPattern(`status|(^|[^ne]|[^de][ne])code|error|^err|exception|fail|^(is)?timeout$`)
 )
 
 // takeOutcomes takes the columns that are plainly named as outcomes. What a proxy's upstream said
@@ -113,16 +112,16 @@ func (r *reading) meaning(c *column, cell string) outcome {
 
 var (
 	// statusCode finds the code in "502 bad gateway", "502.0" and "5xx", and the last of nginx's "502, 200".
-	statusCode   = regexp.MustCompile(`^(?:\d+, )*(?:http[ /]?(?:\d\S* )?)?(\d+|[1-5]xx)(?:[.,]0+)?(?:$|[ :])`)
-	successWords = regexp.MustCompile(`^(status_?code_)?(ok|unset|success(ful)?|succeeded|pass(ed)?|done|completed?|no.?(error|content)|created|accepted|found|not modified|partial content)$`)
-	failureWords = regexp.MustCompile(`error|(^|[^a-z])err|fail|timed?.?out|cancel|^ko$`)
+	statusCode   = newPattern(`^(?:\d+, )*(?:http[ /]?(?:\d\S* )?)?(\d+|[1-5]xx)(?:[.,]0+)?(?:$|[ :])`)
+	successWords = newPattern(`^(status_?code_)?(ok|unset|success(ful)?|succeeded|pass(ed)?|done|completed?|no.?(error|content)|created|accepted|found|not modified|partial content)$`)
+	failureWords = newPattern(`error|(^|[^a-z])err|fail|timed?.?out|cancel|^ko$`)
 	// plainFailure is a value that gives an unread column away.
-	plainFailure = regexp.MustCompile(`(?i)^(fail(ed|ure)?|error|timed?.?out)$`)
+	plainFailure = newPattern(`(?i)^(fail(ed|ure)?|error|timed?.?out)$`)
 	// plainStatuses is the values of a column that holds HTTP's statuses, in order.
-	plainStatuses = regexp.MustCompile(`^(0+ |101 )*200( [23]0\d)*( [45][0-2]\d)+$`)
-	trueWords     = regexp.MustCompile(`^(true|t|yes|y|1([.,]0+)?)$`)
-	falseWords    = regexp.MustCompile(`^(false|f|no|n|0([.,]0+)?)$`)
-	noneWords     = regexp.MustCompile(`^(|-|null|none|<?nil>?|nan|n/a|\[\])$`)
+	plainStatuses = newPattern(`^(0+ |101 )*200( [23]0\d)*( [45][0-2]\d)+$`)
+	trueWords     = newPattern(`^(true|t|yes|y|1([.,]0+)?)$`)
+	falseWords    = newPattern(`^(false|f|no|n|0([.,]0+)?)$`)
+	noneWords     = newPattern(`^(|-|null|none|<?nil>?|nan|n/a|\[\])$`)
 )
 
 func (r *reading) readOutcome(c *column, text string) outcome {
@@ -144,7 +143,7 @@ func (r *reading) readOutcome(c *column, text string) outcome {
 	case r.Format == proxyFormat && text == "cancelled":
 		return cancelled
 	}
-	if found := statusCode.FindStringSubmatch(text); found != nil {
+	if found := statusCode().FindStringSubmatch(text); found != nil {
 		code, _ := strconv.Atoi(strings.ReplaceAll(found[1], "x", "0")) // one that is out of range is the largest
 		r.http = r.http || c.kind == byStatus && code >= 100 && code < 600
 		return outcomeOfCode(code, c.kind)

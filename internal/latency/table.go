@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -58,8 +57,8 @@ func throughQuote(lines []string) string {
 }
 
 var (
-	figurePattern = regexp.MustCompile(`^[-+]?[.,]?\d[-+\d.,' eE]*(\pL{1,2})?$`)
-	leadingDate   = regexp.MustCompile(`^"?[\d./-]{6,10}[ T]\d\d?:[^,;\t|]*[,;\t|]`)
+	figurePattern = newPattern(`^[-+]?[.,]?\d[-+\d.,' eE]*(\pL{1,2})?$`)
+	leadingDate   = newPattern(`^"?[\d./-]{6,10}[ T]\d\d?:[^,;\t|]*[,;\t|]`)
 )
 
 func hasFigure(cells []string) bool { return slices.ContainsFunc(cells, figurePattern.MatchString) }
@@ -73,7 +72,7 @@ func isOwnHeader(names []string) bool {
 	return len(names) > 1 && slices.ContainsFunc(names[1:], func(name string) bool { return name != "" })
 }
 
-var summaryRow = regexp.MustCompile(`(?i)^(grand )?(totals?|sum|average|mean):?$`)
+var summaryRow = newPattern(`(?i)^(grand )?(totals?|sum|average|mean):?$`)
 
 // tableReader reads the rows below a header, which is on the line with this number.
 func tableReader(header textfile.Header, line int, isHeader textfile.IsHeader) reader {
@@ -115,7 +114,7 @@ const maxCell = 1024
 var vegetaColumns = strings.Fields("timestamp code latency bytes_out bytes_in error body attack seq method url headers")
 
 // vegetaRowStart is a timestamp in nanoseconds, however a spreadsheet shows it, and a status.
-var vegetaRowStart = regexp.MustCompile(`^(\d{19}(\.0)?|\d([,. ]\d{3}){6}|\d[.,]\d+[eE]\+18) \d{1,3}(\.0)?$`)
+var vegetaRowStart = newPattern(`^(\d{19}(\.0)?|\d([,. ]\d{3}){6}|\d[.,]\d+[eE]\+18) \d{1,3}(\.0)?$`)
 
 func isVegetaRow(cells []string) bool {
 	return len(cells) > 5 && vegetaRowStart.MatchString(cells[0]+" "+cells[1])

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,18 +13,18 @@ type tool struct {
 	name, known string // it is known by any one of these sets of columns
 	unit        Unit
 	whole       bool // it writes no fractions
-	columns     map[Role][][]*regexp.Regexp
+	columns     map[Role][][]pattern
 	// own matches its other columns, which tell no kinds of call apart. A user may have added more.
-	own  *regexp.Regexp
+	own  pattern
 	note string
 }
 
 // toolColumns takes the names of each role's columns. In k6's JSON they may come after data.tags.
-func toolColumns(latency, time, endpoint, outcome string) map[Role][][]*regexp.Regexp {
-	each := func(names string) [][]*regexp.Regexp {
+func toolColumns(latency, time, endpoint, outcome string) map[Role][][]pattern {
+	each := func(names string) [][]pattern {
 		return slices.Collect(slices.Chunk(named("(?:datatags)?", names), 1))
 	}
-	return map[Role][][]*regexp.Regexp{Latency: each(latency), Time: each(time), Endpoint: each(endpoint), Replica: {replicaNames}, Outcome: each(outcome)}
+	return map[Role][][]pattern{Latency: each(latency), Time: each(time), Endpoint: each(endpoint), Replica: {replicaNames}, Outcome: each(outcome)}
 }
 
 const proxyFormat = "taillight proxy record"
@@ -33,24 +32,24 @@ const proxyFormat = "taillight proxy record"
 const onlyResponses = "This CSV leaves out requests that timed out or got no response. If there were any, the true tail is worse."
 
 var (
-	timings = regexp.MustCompile(`dns|write|read|delay|time|wait|bytes`)
+	timings = newPattern(`dns|write|read|delay|time|wait|bytes`)
 
 	hey    = tool{"hey", "responsetime dnsdialup", Seconds, false, toolColumns("responsetime", "offset", "", "statuscode"), timings, onlyResponses}
 	oha    = tool{"oha", "requeststart requestduration dnsdialup", Seconds, false, toolColumns("requestduration", "requeststart", "", "status"), timings, onlyResponses}
 	ab     = tool{"ab", "ctime dtime ttime", Milliseconds, true, toolColumns("ttime", "seconds", "url", ""), timings, ""}
 	vegeta = tool{
 		name: "vegeta", known: "code latency bytesout timestamp", unit: Nanoseconds, whole: true,
-		columns: toolColumns("latency", "timestamp", "method url", "code error"), own: regexp.MustCompile(`^(attack|seq|bytes.*|body|headers.*)$`),
+		columns: toolColumns("latency", "timestamp", "method url", "code error"), own: newPattern(`^(attack|seq|bytes.*|body|headers.*)$`),
 	}
 	k6 = tool{
 		name: "k6", known: "metricname metricvalue|metric type datavalue",
 		columns: toolColumns("metricvalue|datavalue", "timestamp|datatime", "method name url", "expectedresponse status error"),
-		own:     regexp.MustCompile(`^(datatags|datametadata)?(metric|metricname|type|check|errorcode|group|(sub)?proto|scenario|service|tlsversion|ocspstatus|ip|vu|iter|extratags|metadata)?$`),
+		own:     newPattern(`^(datatags|datametadata)?(metric|metricname|type|check|errorcode|group|(sub)?proto|scenario|service|tlsversion|ocspstatus|ip|vu|iter|extratags|metadata)?$`),
 	}
 	jMeter = tool{
 		name: "JMeter", known: "timestamp elapsed label|elapsed responsecode", unit: Milliseconds, whole: true,
 		columns: toolColumns("elapsed", "timestamp", "label url", "success responsecode"),
-		own:     regexp.MustCompile(`message|thread|bytes|^(datatype|filename|latency|encoding|(sample|error)count|hostname|idletime|connect)$`),
+		own:     newPattern(`message|thread|bytes|^(datatype|filename|latency|encoding|(sample|error)count|hostname|idletime|connect)$`),
 	}
 	// proxyRecord's names are plain ones, so it is known only by the whole header.
 	proxyRecord = tool{name: "taillight proxy", unit: Milliseconds, columns: toolColumns("latencyms", "time", "route", "status"), own: timings}

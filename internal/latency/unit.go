@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -52,13 +51,13 @@ func unitNamed(name string) Unit {
 }
 
 // lastWord is the word that ends a name, after a mark that separates words or a capital.
-var lastWord = regexp.MustCompile(`(?:^.*\p{Ll}([MNU]s|Millis|Micros|Nanos)|(?:^|[ _.,:(\[-])(\pL+))[)\] ]*$`)
+var lastWord = newPattern(`(?:^.*\p{Ll}([MNU]s|Millis|Micros|Nanos)|(?:^|[ _.,:(\[-])(\pL+))[)\] ]*$`)
 
 // unitEnding returns the unit that ends a name such as "latency_ms", "Time (s)" or "tookMs".
 // It finds none in a rate such as "requests/s", nor in a name that has lost a character,
 // since that may have been the µ of "µs".
 func unitEnding(name string) Unit {
-	word := lastWord.FindStringSubmatch(name)
+	word := lastWord().FindStringSubmatch(name)
 	if word == nil || strings.ContainsRune(name, utf8.RuneError) {
 		return 0
 	}
@@ -66,7 +65,7 @@ func unitEnding(name string) Unit {
 		return unit
 	}
 	// Nothing may mark the words, as in "latencyms". The s of "durations" is no unit.
-	if joined := latencyName.FindStringSubmatch(squeeze(word[2])); joined != nil && joined[2] != "s" {
+	if joined := latencyName().FindStringSubmatch(squeeze(word[2])); joined != nil && joined[2] != "s" {
 		return unitNamed(joined[2])
 	}
 	return 0

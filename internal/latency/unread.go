@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -71,15 +70,15 @@ const (
 )
 
 var (
-	measureName = regexp.MustCompile(`(?i)time|timing|date|latenc|duration|elapsed|delay|wait|connect|ttf[bt]|rtt|(^|[^a-z])(year|month|day|hour|minute|second|ts|len|[kmg]i?b)s?$|` +
+	measureName = newPattern(`(?i)time|timing|date|latenc|duration|elapsed|delay|wait|connect|ttf[bt]|rtt|(^|[^a-z])(year|month|day|hour|minute|second|ts|len|[kmg]i?b)s?$|` +
 		`size|byte|length|tokens|count$|rows`)
-	idName  = regexp.MustCompile(`(?i:(^|[^a-z])(uu|gu)?id|(user|request|req|trace|span|session|client|customer)id)$|[a-z]I[dD]$`)
-	sumName = regexp.MustCompile(`^(count|frequency|samples|requests)$|avg|average|percentile|quantile`)
+	idName  = newPattern(`(?i:(^|[^a-z])(uu|gu)?id|(user|request|req|trace|span|session|client|customer)id)$|[a-z]I[dD]$`)
+	sumName = newPattern(`^(count|frequency|samples|requests)$|avg|average|percentile|quantile`)
 	// placeName is of a column whose ids name replicas or sites, and not requests or users.
-	placeName = regexp.MustCompile(`(?i)host|server|backend|machine|shard`)
+	placeName = newPattern(`(?i)host|server|backend|machine|shard`)
 	// measure is a cell that holds a time or a size, whatever its column is called.
-	measure     = regexp.MustCompile(`^-?\d+[.,]\d*[1-9]\d*$|^[\d.,]+ ?([nuµμm]?s|[kKMG]i?B)$|^\d\d?:\d\d|^\d{4}-\d\d-\d\d`)
-	dateAndTime = regexp.MustCompile(`^[\d./-]{6,10}[ T]\d\d?:\d\d`)
+	measure     = newPattern(`^-?\d+[.,]\d*[1-9]\d*$|^[\d.,]+ ?([nuµμm]?s|[kKMG]i?B)$|^\d\d?:\d\d|^\d{4}-\d\d-\d\d`)
+	dateAndTime = newPattern(`^[\d./-]{6,10}[ T]\d\d?:\d\d`)
 )
 
 // column returns what is known of a layout's outcome or unread column. It is nil for one that holds ids.
