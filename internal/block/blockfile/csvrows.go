@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/taillight/taillight/backends/rules"
 	"github.com/taillight/taillight/internal/block"
 	"github.com/taillight/taillight/internal/textfile"
 )
@@ -21,6 +22,7 @@ type csvColumn struct {
 	name     []byte
 	field    field
 	suggests hint
+	secret   bool // in its name, as where the keys of a map have become columns
 }
 
 func newCSVRows(table *textfile.Table, want layout) (rowSource, error) {
@@ -34,7 +36,7 @@ func newCSVRows(table *textfile.Table, want layout) (rowSource, error) {
 		if f >= fieldResult {
 			f = fieldOther
 		}
-		rows.columns = append(rows.columns, csvColumn{[]byte(name), f, hintOf([]byte(name))})
+		rows.columns = append(rows.columns, csvColumn{[]byte(name), f, hintOf([]byte(name)), rules.HoldsSecret([]byte(name))})
 	}
 	return rows, nil
 }
@@ -62,6 +64,8 @@ func (p *parser) tableRow() {
 		case f == fieldTransactions:
 			p.transactionsCell(v)
 		case isNull(v.text):
+		case column.secret:
+			r.noteGap(0, printable(column.name), errSkippedSecret)
 		case f == fieldOther:
 			r.skipValue(column.name, column.suggests, v.text, 0)
 		default:
