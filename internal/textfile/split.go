@@ -23,7 +23,8 @@ func TooWide(line []byte) bool {
 }
 
 // split returns the cells of the row that begins with line, as Row.Cells describes them. A quoted
-// cell may go on in the lines below, unless those are nil. A quote within a cell, as in 5", is text.
+// cell may go on in the lines below, unless those are nil. A quote within a cell, as in 5", is text,
+// and its row must end on that line.
 //
 // It is not encoding/csv, which has no limits, cannot go back after a quote that is never
 // closed, and does not tell an empty cell from "".
@@ -42,6 +43,8 @@ func split(line []byte, separator byte, below *Lines) ([][]byte, error) {
 			}
 		} else if cell, line, goesOn = bytes.Cut(line, mark); len(cell) == 0 {
 			cell = nil
+		} else if bytes.Contains(cell, quote) {
+			below = nil // otherwise each of many lines like a","b would be followed through a thousand more
 		}
 		cells = append(cells, cell)
 	}

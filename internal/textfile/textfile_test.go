@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -125,6 +126,7 @@ func TestTable(t *testing.T) {
 		{"a bad row that starts like a comment", "a,b\n#N/A,2,3\n#7\n# on May 5, 2024, by me\n", []string{"line 2: the row has more", "line 3: the row has 1"}},
 		{"quotes and tabs", "a\tb\tc\n\"1\"\t\t3\n", []string{`2 ["1" "" "3"]`}},
 		{"a bare quote, then an open one", "a,b\n5\",\"x\n3,4", []string{"line 2: a quoted cell", `3 ["3" "4"]`}},
+		{"lines that have lost their outer quotes", "a,b,c\n1\",\"2\n3\",4", []string{"line 2: a quoted cell", "line 3: the row has 2"}},
 		{"quotes", "\"a\",b\n\"x,\"\"y\"\"\", \"two\nlines\"\n5\" disk,2", []string{`2 ["x,\"y\"" "two\nlines"]`, `4 ["5\" disk" "2"]`}},
 		{"a nameless last column", "a,b,\n1,2\n3,4,\n", []string{`2 ["1" "2" ""]`, `3 ["3" "4" ""]`}},
 		{"too few cells", "a,b\n1\n3,4", []string{"line 2: the row has 1 of the header's 2 cells", `3 ["3" "4"]`}},
@@ -164,6 +166,28 @@ func TestTableReadsWhatEncodingCSVWrites(t *testing.T) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
+}
+
+// The texts are made of all that matters to quoting, in any order, so most are broken.
+func TestTableRefusesWhatEncodingCSVRefuses(t *testing.T) {
+	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{"x", ",", `"`, `""`, `,"`, `",`, " ", "\n7,", "\r\n7,"}
+	for range 5000 {
+		text := "a,b,c\n7,"
+		for range random.IntN(9) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		parser := csv.NewReader(strings.NewReader(text))
+		parser.TrimLeadingSpace = true
+		rows, err := parser.ReadAll()
+		got := transcript(text, 1000)
+		switch refused := slices.ContainsFunc(got, func(row string) bool { return strings.HasPrefix(row, "line ") }); {
+		case errors.Is(err, csv.ErrBareQuote): // which is text here
+		case refused != (err != nil):
+			t.Fatalf("%q gives %q, and encoding/csv says %v", text, got, err)
+		case err == nil && !slices.EqualFunc(got, rows[1:], func(g string, row []string) bool { return strings.HasSuffix(g, fmt.Sprintf("%q", row)) }):
+			t.Fatalf("%q gives %q, want %q", text, got, rows[1:])
+		}
+	}
 }
 
 func TestAnEmptyCellIsNilUnlessItIsQuoted(t *testing.T) {
