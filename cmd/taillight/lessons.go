@@ -70,14 +70,16 @@ func (c *lessonsCommand) partOfChallenge() (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case c.Answer && challenge.Answer == "", c.Hint != nil && len(challenge.Hints) == 0:
-		return "", fmt.Errorf("%s was written without one", challenge.Name)
+	case c.Answer && challenge.Answer == "":
+		return "", fmt.Errorf("%s has no answer to print: its folder has neither answer.yaml nor answer.star", challenge.Name)
 	case c.Answer:
 		return challenge.Answer, nil
 	case c.Starter && challenge.Starter == "":
 		return "", fmt.Errorf("%s needs no script, so it has no starter; see: taillight lessons %s", challenge.Name, c.Name)
 	case c.Starter:
 		return challenge.Starter, nil
+	case len(challenge.Hints) == 0:
+		return "", fmt.Errorf("%s has no hints: its folder has no hints.txt", challenge.Name)
 	case *c.Hint < 1 || *c.Hint > len(challenge.Hints):
 		return "", fmt.Errorf("--hint (%d) must be from 1 to %d", *c.Hint, len(challenge.Hints))
 	}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -81,6 +83,19 @@ func TestLessonsHandsOutAChallengePartByPart(t *testing.T) {
 	for _, args := range [][]string{{"--answer"}, {"hedge", "--answer"}, {"challenge", "--hint=0"}, {"challenge", "--hint=99"}, {"stalls", "--answer", "--starter"}} {
 		if code, out, _ := runLessons(t, args...); code != exitBadInput || out != "" {
 			t.Errorf("%q: exit %d with %q", args, code, out)
+		}
+	}
+}
+
+func TestLessonsNamesTheFileThatAChallengeLacks(t *testing.T) {
+	challenge, err := scenarios.ChallengeNamed("stalls")
+	folder := t.TempDir()
+	if err = errors.Join(err, os.WriteFile(filepath.Join(folder, "scenario.yaml"), []byte(challenge.Source), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for flag, want := range map[string]string{"--hint=1": "hints.txt", "--answer": "answer.yaml"} {
+		if code, _, complaint := runLessons(t, folder, flag); code != exitBadInput || !strings.Contains(complaint, want) {
+			t.Errorf("%s: exit %d with %q", flag, code, complaint)
 		}
 	}
 }
