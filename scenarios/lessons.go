@@ -102,15 +102,6 @@ func names(wanted func(Unit) bool) (all []string) {
 	return all
 }
 
-// Lessons lists the scenarios that Course names.
-func Lessons() (lessons []Lesson) {
-	for _, name := range Course() {
-		lesson, _ := LessonNamed(name)
-		lessons = append(lessons, lesson)
-	}
-	return lessons
-}
-
 // LessonNamed returns one lesson or challenge, or an error that lists them all.
 func LessonNamed(name string) (Lesson, error) {
 	u, err := unitNamed(name)

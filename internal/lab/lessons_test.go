@@ -70,8 +70,8 @@ func TestCourseHasEveryScriptOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	var want []string
-	for _, lesson := range scenarios.Lessons() {
-		want = append(want, lesson.Name+".yaml")
+	for _, name := range scenarios.Course() {
+		want = append(want, name+".yaml")
 	}
 	if slices.Sort(want); !slices.Equal(files, want) {
 		t.Errorf("the scripts are %q, and the course is %q", files, want)

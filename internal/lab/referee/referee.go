@@ -50,7 +50,8 @@ func Check(c *scenarios.Challenge, s *script.Script) (_ *script.Script, broken [
 
 // CheckAs is Check, but leaves the faults where they were written.
 func CheckAs(c scenarios.Challenge, s *script.Script) (_ *script.Script, broken []string) {
-	original, err := parse(c, script.Options{Mode: s.Mode, Seed: &s.Seed, Set: presetOf(c, s)})
+	options := script.Options{Mode: s.Mode, Seed: &s.Seed, Set: presetOf(c, s)}
+	original, err := script.Parse(c.Name+".yaml", strings.NewReader(c.Source), options)
 	if err != nil {
 		return s, []string{err.Error()}
 	}
@@ -72,15 +73,6 @@ func givePolicy(to, from *script.Variant) {
 		service.Policy = from.Settings.Services[name].Policy
 		to.Settings.Services[name] = service
 	}
-}
-
-// Original returns a challenge as it was written, for a simulation.
-func Original(c scenarios.Challenge, seed uint64) (*script.Script, error) {
-	return parse(c, script.Options{Mode: script.Sim, Seed: &seed})
-}
-
-func parse(c scenarios.Challenge, o script.Options) (*script.Script, error) {
-	return script.Parse(c.Name+".yaml", strings.NewReader(c.Source), o)
 }
 
 // Entrant returns the variant that a challenge judges, or nil if the script has lost it.
