@@ -19,9 +19,9 @@ func (m model) choosePlan() Plan {
 			plan = other
 		}
 	}
-	// A learned delay follows the service as it changes, but is not exactly the one that was
-	// modelled. That matters little for long stalls. A small gain needs the delay to be fixed.
-	if 4*p99(m.attempt.hedged(plan)) > p99(m.attempt) {
+	// A learned delay follows the service as it changes, but stops hedging where few hedges win.
+	// So a gain of less than a third needs the delay to be fixed.
+	if 3*p99(m.attempt.hedged(plan)) > 2*p99(m.attempt) {
 		plan.Percentile = 0
 	}
 	return plan

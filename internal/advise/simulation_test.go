@@ -38,7 +38,8 @@ func TestPredictionsHoldInTheSimulator(t *testing.T) {
 	t.Run("rare stalls", func(t *testing.T) { compareWithSimulator(t, column(stalling(0.015), 10_000, 1), true) })
 	t.Run("common stalls", func(t *testing.T) { compareWithSimulator(t, column(stalling(0.055), 10_000, 1), true) })
 	t.Run("a long smooth tail", func(t *testing.T) { compareWithSimulator(t, column(steady(1.6), 20_000, 1), true) })
-	t.Run("a shorter one", func(t *testing.T) { compareWithSimulator(t, column(steady(0.8), 20_000, 1), false) })
+	t.Run("a shorter one", func(t *testing.T) { compareWithSimulator(t, column(steady(0.8), 20_000, 1), true) })
+	t.Run("a short one", func(t *testing.T) { compareWithSimulator(t, column(steady(0.5), 20_000, 1), false) })
 }
 
 func compareWithSimulator(t *testing.T, latencies string, wantLearned bool) {
