@@ -18,7 +18,7 @@ type Settings struct {
 	Delay time.Duration
 
 	// Percentile of latency at which a call is hedged, from 50 to below 100. Zero lets
-	// Budget set it: 96 for 0.05, and 99.2 for 0.01. The wait stays between twice the median and three times the p90. It
+	// Budget set it: 96 for 0.05, and 99.2 for 0.01. The wait stays between twice the median and twice the p90. It
 	// cannot be combined with Delay.
 	Percentile float64
 

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/taillight/taillight/hedging/policy"
 )
 
 func TestALateCallWithNoHedgeSaysWhy(t *testing.T) {
@@ -91,7 +93,7 @@ func TestStatsShowWhatIsExpectedOfEachReplica(t *testing.T) {
 
 func TestAReplicaThatAsksForLessLoadIsSparedUntilItAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		hedger := newHedger(t, Settings{Delay: 10 * ms}, "a", "b")
+		hedger := newHedger(t, Settings{Delay: 10 * ms, Balancer: policy.RoundRobin{}}, "a", "b")
 		expect := func(want []string, steps ...step) {
 			t.Helper()
 			s := &script{steps: steps}
@@ -102,6 +104,7 @@ func TestAReplicaThatAsksForLessLoadIsSparedUntilItAnswers(t *testing.T) {
 		slow, quick := step{time.Second, "ok", false}, step{5 * ms, "ok", false}
 		expect([]string{"a", "b"}, step{ms, "429", false}, quick)
 		expect([]string{"b"}, slow, quick)
+		expect([]string{"a", "b"}, step{ms, "429", false}, quick)
 		time.Sleep(MaxPause)
 		expect([]string{"b", "a"}, slow, quick)
 	})

@@ -14,7 +14,7 @@ import (
 
 // Hedge is how late calls get extra attempts. Settings spell it `auto`, or as its fields.
 type Hedge struct {
-	// Auto keeps a learned delay between twice the median and three times the p90, and hedges
+	// Auto keeps a learned delay between twice the median and twice the p90, and hedges
 	// only at ages where that pays. It also gives the other fields the defaults of AutoHedge.
 	Auto  bool  `json:"auto,omitzero"`
 	After After `json:"after"`

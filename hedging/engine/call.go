@@ -87,7 +87,12 @@ func (e *Engine) endCall(now time.Duration, c *Call, cause Cause) {
 	}
 	c.ended, c.Cause = true, cause
 	c.race.end()
-	c.review(now)
+	if r := c.Request; c.race.hedges == 0 && c.race.why != NoReason && now-c.first.Sent > r.delay && r.rules.Max > 0 {
+		r.Tally.Unhedged[c.race.why]++
+	}
+	if c.Request.Kind.payoff != nil {
+		c.judgeHedges(now)
+	}
 	for a := &c.first; a != nil && a.ID != 0; a = a.next {
 		switch {
 		case a.Outcome != policy.Pending:
@@ -122,7 +127,6 @@ func (e *Engine) teach(now time.Duration, a *Attempt) {
 	c, r, lesson := a.Call, a.Call.Request, &e.lesson
 	lesson.Now, lesson.Took, lesson.Role, lesson.Open = now, now-a.Sent, a.Role, int(a.open)
 	lesson.Kind, lesson.Shard, lesson.Replica = &r.Kind.Kind, &c.Shard.Shard, &a.replica.Replica
-	lesson.Tied = r.rules.Tie
 	r.Kind.delay.Learn(lesson)
 	if !c.Shard.Balanced {
 		r.rules.Balancer.Learn(lesson)

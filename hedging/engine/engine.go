@@ -55,12 +55,12 @@ type Engine struct {
 // rules is one policy.Remedies and the state that goes with it.
 type rules struct {
 	policy.Remedies
-	budget         policy.Budget
-	allowance      policy.Allowance
-	calls, guesses int // so far; a guess is a hedge that rested on little evidence
-	openCalls      int
-	prober         policy.Prober // nil if the balancer is none
-	random         *rand.Rand
+	budget        policy.Budget
+	allowance     policy.Allowance
+	calls, hedges int // so far
+	openCalls     int
+	prober        policy.Prober // nil if the balancer is none
+	random        *rand.Rand
 }
 
 func newRules(from policy.Remedies) *rules {
@@ -91,7 +91,7 @@ func (e *Engine) Admits(now time.Duration) bool {
 func (e *Engine) Submit(now time.Duration, r *Request) {
 	r.rules, r.timer.Owner, r.open, r.needed = e.rules, r, len(r.Calls), r.Need
 	r.delay = r.Kind.Wait(r.Timeout)
-	r.learning = r.Kind.auto != nil && !r.Kind.auto.Settled() && r.rules.Off&policy.FirstAnswers == 0
+	r.learning = r.Kind.auto != nil && !r.Kind.auto.Settled()
 	if !r.Extra {
 		r.Tally.Calls += int64(r.open)
 	}

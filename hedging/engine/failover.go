@@ -56,6 +56,9 @@ func (e *Engine) lose(now time.Duration, a *Attempt, reply *Reply) {
 	if loss == failed && reply.Unsent && next != nil && !c.Shard.Balanced && next.breaker.Closed() && a.Number < maxAttempts {
 		loss = unsent
 	}
+	if loss == failed && next == nil && r.rules.FailoverBudget && e.mayGoBack(now, a) {
+		next = c.first.replica
+	}
 	switch r.rules.lost(&c.race, now, loss, next != nil) {
 	case giveUp:
 		e.giveUp(now, c)
@@ -63,6 +66,14 @@ func (e *Engine) lose(now time.Duration, a *Attempt, reply *Reply) {
 		e.send(now, c, next, policy.Failover)
 	}
 	e.wakeAt(r, c.wake())
+}
+
+// mayGoBack reports whether a call whose last replica has failed it may try its first once more. That was
+// the balancer's best, so its error is the most likely to have been a scattered one.
+func (e *Engine) mayGoBack(now time.Duration, last *Attempt) bool {
+	c, first := last.Call, last.Call.first.replica
+	return c.first.Outcome == policy.Failed && c.race.running == 1 && last.replica != first && first.answered &&
+		now >= first.pausedUntil && e.obstacle(now, c, first) == NoCause
 }
 
 // lost takes the news that an attempt ended without an answer.
@@ -90,8 +101,8 @@ func (f *rules) pay(r *race, why loss) bool {
 	if r.failovers == paidFailovers || !f.allowance.Spend(why != refused, f.openCalls) {
 		return false
 	}
-	if r.failovers++; r.failovers > 1 {
-		f.budget.Spend(true) // it takes the place of a hedge, if there is one, to keep the sum of the two low
+	if r.failovers++; r.failovers > 1 || r.running > 0 {
+		f.budget.Spend(true) // a plain retry would not send it, so it takes the place of a hedge if there is one
 	}
 	return true
 }

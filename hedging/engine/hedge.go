@@ -17,13 +17,12 @@ func (e *Engine) tick(now time.Duration, c *Call) {
 		switch {
 		case c.twin != nil:
 			next = e.takeTwin(now, c)
-		case r.learning && !c.isLateByNow(now):
+		case r.Kind.auto != nil && !c.isDue(now):
 			return
 		default:
-			c.judgeHedges(now)
 			next = e.pick(now, c, policy.Hedge)
 		}
-		switch r.rules.tick(&c.race, now, next != nil, r.Kind.payoff) {
+		switch r.rules.tick(&c.race, now, next != nil) {
 		case wait:
 			if c.race.why == NoReplica && !c.Shard.Balanced && len(e.choice.Usable) > 0 {
 				c.race.why = DoesNotPay // there was a replica, and the balancer declined it
@@ -38,9 +37,8 @@ func (e *Engine) tick(now time.Duration, c *Call) {
 	}
 }
 
-// tick decides whether a call gets another attempt. The payoff may be nil.
-func (f *rules) tick(r *race, now time.Duration, spare bool, payoff *policy.Payoff) move {
-	age := now - r.start
+// tick decides whether a call gets another attempt.
+func (f *rules) tick(r *race, now time.Duration, spare bool) move {
 	// A call that asks again, or whose hedge is late too, is more likely to be stuck.
 	urgent := r.refused || r.hedges > 0
 	switch {
@@ -55,25 +53,11 @@ func (f *rules) tick(r *race, now time.Duration, spare bool, payoff *policy.Payo
 		r.why = NoReplica
 		r.offerAgain(now)
 		return wait
-	case r.guess && float64(f.guesses) > float64(f.calls)*f.Budget/2:
-		// A short-lived client would never pay back the head start of its budget.
-		r.why = NothingLearned
-		r.offerAgain(now)
-		return wait
-	case payoff != nil && !payoff.Allows(int(r.hedges), age, r.delay):
-		r.why, r.refused = DoesNotPay, true
-		r.wakeAfter(now, max(minOffer, age))
-		return wait
 	case f.budget.Spend(urgent):
-		if r.guess {
-			f.guesses++
-		}
-		r.hedges++
+		f.hedges++
+		r.hedges, r.hedgedAt = r.hedges+1, now-r.start
 		r.refused, r.withheld = false, false
-		if f.send(r, now, sendHedge); payoff != nil && r.wake != clock.Never {
-			r.wakeAfter(now, max(r.delay, age)) // by then this hedge has won or lost
-		}
-		return sendHedge
+		return f.send(r, now, sendHedge)
 	}
 	r.why = NoBudget
 	r.offerAgain(now)

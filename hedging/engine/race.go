@@ -35,12 +35,12 @@ type race struct {
 	start, deadline time.Duration
 	delay           time.Duration // between one attempt and its hedge
 	wake            time.Duration // when tick is next needed, or clock.Never
+	hedgedAt        time.Duration // its age at its last hedge
 
 	running, hedges, failovers int8
 
 	why Reason // it has had no hedge
 
-	guess    bool // its hedge would rest on little evidence
 	serial   bool // it gets no hedge
 	twinDue  bool // the next attempt is the twin
 	owed     bool // a tied copy gave way, or was never sent, and may be needed after all

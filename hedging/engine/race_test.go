@@ -97,7 +97,7 @@ func (s *stage) move(t *testing.T, event string, now time.Duration, spare bool) 
 		s.race = s.referee.start(now, s.deadline, s.referee.After, s.referee.Tie && spare)
 		return sendFirst
 	case "tick":
-		return s.referee.tick(&s.race, now, spare, nil)
+		return s.referee.tick(&s.race, now, spare)
 	case "won":
 		s.race.end()
 		return wait
@@ -180,7 +180,7 @@ func (w *world) step(event string) (problem string) {
 		if w.race.wake != clock.Never {
 			w.now = max(w.now, w.race.wake)
 		}
-		move = w.referee.tick(&w.race, w.now, !full, nil)
+		move = w.referee.tick(&w.race, w.now, !full)
 		if (move == wait || move == withhold) && w.race.wake <= w.now && w.referee.After > 0 {
 			return "the driver would spin"
 		}

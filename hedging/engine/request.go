@@ -50,7 +50,7 @@ type Request struct {
 	needed   int     // Need, as it was submitted
 	open     int     // calls that have not ended
 	required int     // of those
-	learning bool    // its delay may change while it waits
+	learning bool    // it began before its delay had settled
 	finished bool
 }
 
@@ -154,7 +154,6 @@ type Attempt struct {
 	Role      policy.Role
 	Outcome   policy.Outcome
 	cancelled bool
-	judged    bool // a hedge, of which the Payoff has been told
 }
 
 // Node returns where the attempt goes.

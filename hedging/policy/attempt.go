@@ -53,8 +53,6 @@ type Attempt struct {
 	// Overdue says that it was Cancelled after its hedge was due, and Overtaken that a
 	// later hedge then answered the call.
 	Overdue, Overtaken bool
-	// Tied says that the replicas run the server's half, and so honour a cancel.
-	Tied bool
 	// Doubtful marks an answer that a broken replica would give too, such as a 404.
 	// Verified marks one that is known to be real, however quickly it came.
 	Doubtful, Verified bool

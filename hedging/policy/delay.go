@@ -44,10 +44,15 @@ func NewPercentile(p float64) *Percentile {
 
 // Wait implements Delay. A percentile is cut to half the timeout, since the hedge needs time too.
 func (d *Percentile) Wait(timeout time.Duration) time.Duration {
-	switch {
-	case d.delay > 0:
-		return max(MinDelay, d.floor, min(d.delay, timeout/2))
-	case timeout == clock.Never:
+	if d.delay == 0 {
+		return FirstGuess(timeout)
+	}
+	return max(MinDelay, d.floor, min(d.delay, timeout/2))
+}
+
+// FirstGuess is the delay of a client that has learned nothing: a quarter of the timeout, or a second.
+func FirstGuess(timeout time.Duration) time.Duration {
+	if timeout == clock.Never {
 		return time.Second
 	}
 	return max(MinDelay, timeout/4)

@@ -7,9 +7,8 @@ import (
 
 const (
 	ages       = 12   // the last one is about 2,000 delays
-	winPoints  = 1.5  // a hedge that wins earns its age so many points, and one that loses costs it one
 	mostPoints = 8    // an age holds, or owes, at most so many
-	trialEvery = 4000 // an age earns a point in so many calls, so that one which is closed gets a trial
+	trialEvery = 6000 // an age earns a point in so many calls, so that one which is closed gets a trial
 )
 
 // Payoff lets a call be hedged at the first age at which hedges have been winning. The ages are the
@@ -18,22 +17,39 @@ const (
 // calls. Such hedges lose, which closes the early ages. A stall that outlasts them is hedged later.
 // The zero Payoff has every age open.
 type Payoff struct {
-	points            [2][ages]float64 // for first hedges and for later ones, at each age; open above -winPoints
+	points            [2][ages]float64 // for first hedges and for later ones; an age closes when it owes a point
 	calls, unanswered int              // unanswered counts calls in a row
 }
 
-func (p *Payoff) step(age, delay time.Duration) int {
-	return min(bits.Len64(uint64(age/delay/2)), ages-1)
-}
+func step(age, delay time.Duration) int { return min(bits.Len64(uint64(age/delay/2)), ages-1) }
 
 func (p *Payoff) add(earlier, step int, points float64) {
 	at := &p.points[min(earlier, 1)][step]
-	*at = min(max(*at+points, -winPoints-mostPoints), -winPoints+mostPoints)
+	*at = min(max(*at+points, -mostPoints), mostPoints)
 }
 
 // Allows reports whether a call of this age, which has had some earlier hedges, may have another.
 func (p *Payoff) Allows(earlier int, age, delay time.Duration) bool {
-	return p.points[min(earlier, 1)][p.step(age, delay)] > -winPoints
+	return p.points[min(earlier, 1)][step(age, delay)] > -1
+}
+
+// Won records a hedge that answered first, and in less time than the call had already waited.
+// That also speaks a little for the age before.
+func (p *Payoff) Won(earlier int, age, delay time.Duration) {
+	p.add(earlier, step(age, delay), 1)
+	p.add(earlier, max(0, step(age, delay)-1), 1.0/few)
+}
+
+// Lost records a hedge that ran in vain. It would have lost at each age that it outlasted, too. A first
+// hedge costs little while there are workers to spare. Where calls queue, its time was taken from others.
+func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing bool) {
+	cost := 1.0/few + oneIf(earlier > 0)
+	if queueing {
+		cost = 1 + float64(ran/delay)
+	}
+	for at := step(age, delay); at == step(age, delay) || at < step(age+ran, delay); at++ {
+		p.add(earlier, at, -cost)
+	}
 }
 
 // Called records a call that has ended.
@@ -44,30 +60,8 @@ func (p *Payoff) Called(answered bool) {
 	if p.calls, p.unanswered = p.calls+1, p.unanswered+1; answered {
 		p.unanswered = 0
 	}
-	for step := 0; p.calls%memory == 0 && step < ages; step++ {
-		p.add(0, step, float64(memory)/trialEvery)
-		p.add(1, step, float64(memory)/trialEvery)
-	}
-}
-
-// Hedged records a hedge that was sent at this age. It won if it was answered first, and in less
-// time than the call had already waited. A win also speaks a little for the age before.
-func (p *Payoff) Hedged(earlier int, age, delay time.Duration, won bool) {
-	if step := p.step(age, delay); won {
-		p.add(earlier, step, winPoints)
-		p.add(earlier, max(0, step-1), 1.0/few)
-	} else {
-		p.add(earlier, step, -1)
-	}
-}
-
-// Stuck records how long a hedge had run in vain. It would have lost at each age that it outlasted.
-// Where calls queue, that time was taken from others, so it counts against its own age too.
-func (p *Payoff) Stuck(age, ran, delay time.Duration, queueing bool) {
-	for earlier := range p.points {
-		p.add(earlier, p.step(age, delay), float64(-float64(ran/delay)*oneIf(queueing)))
-		for step := p.step(age, delay) + 1; step < p.step(age+ran, delay); step++ {
-			p.add(earlier, step, -1)
-		}
+	for at := 0; p.calls%longMemory == 0 && at < ages; at++ {
+		p.add(0, at, float64(longMemory)/trialEvery)
+		p.add(1, at, float64(longMemory)/trialEvery)
 	}
 }

@@ -51,3 +51,11 @@ func (p *peak) observe(now time.Duration, took float64) {
 func blend(average, sample, weight float64) float64 {
 	return average + float64(weight*(sample-average))
 }
+
+// oneIf turns a fact into a sample for blend.
+func oneIf(yes bool) float64 {
+	if yes {
+		return 1
+	}
+	return 0
+}

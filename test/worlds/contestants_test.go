@@ -103,9 +103,28 @@ func (s *service) balanced(leastConnections bool) score {
 
 // auto plays the library's defaults, less the rules that are off.
 func (s *service) auto(off policy.Rule) score {
+	return s.onEngine(func(r *policy.Remedies) { r.Off, r.Balancer = off, &policy.Auto{Off: off} })
+}
+
+// bestFixedDelay plays the defaults with one hedge after a fixed delay, and the same budget. It knows
+// how long a stall is, and returns whichever of five delays rescues the most calls.
+func (s *service) bestFixedDelay() (best score) {
+	for _, ofStall := range []float64{0.1, 0.2, 0.3, 0.4, 0.6} {
+		got := s.onEngine(func(r *policy.Remedies) {
+			r.Auto, r.Percentile, r.Max, r.After = false, 0, 1, time.Duration(ofStall*s.stallBy*float64(s.median))
+		})
+		if got.rescues >= best.rescues {
+			best = got
+		}
+	}
+	return best
+}
+
+// onEngine plays the library's defaults, with a change.
+func (s *service) onEngine(change func(*policy.Remedies)) score {
 	return s.play(func(c *cluster, random *rand.Rand) func(*caller) {
 		remedies := policy.LibraryRemedies()
-		remedies.Off, remedies.Balancer = off, &policy.Auto{Off: off}
+		change(&remedies)
 		d := &driver{cluster: c, engine: engine.New(remedies), armed: clock.Never, jobs: map[uint64]*job{}}
 		var nodes []*engine.Node
 		for i := range s.machines {

@@ -60,6 +60,9 @@ func (m match) judge(got score) map[fault]bool {
 
 func (m match) tell(f fault, got score) string {
 	text := fmt.Sprintf("auto %s.\n%v\n  auto:  %v\n  rival: %v", f, m.service, got, m.rival)
+	if f == leavesStalls {
+		text += fmt.Sprintf("\n  The best fixed delay rescues %.0f%%.", 100*m.bestFixedDelay().rescued())
+	}
 	if f == trustsWrong {
 		text += fmt.Sprintf("\n  Its share is %.1f%%, and %.1f%% under least connections.", 100*got.shareOfFirst(), 100*m.rival.shareOfFirst())
 	}

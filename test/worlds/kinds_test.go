@@ -73,6 +73,11 @@ var kindsOfWorld = []kindOfWorld{
 	{name: "one replica fails 30%", holds: noneFails, build: func(d dice, seed uint64) *service {
 		return alike(seed, 3, 100, 20*ms).at(d.scale(10, 5000)).with(1, func(m *machine) { m.errors = 0.3 })
 	}},
+	{name: "one replica of two is sick, and the other fails now and then", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 2, 100, 20*ms).at(d.scale(10, 2000)).with(1, func(m *machine) { m.errors, m.dead = 1, d.chance(0.5) })
+		s.errors = 0.03
+		return s
+	}, holds: func(_ *service, got score) bool { return got.failed() < 0.005 }},
 	{name: "a third of many replicas are dead", build: manyDead, holds: noneFails},
 	{name: "the same, for POST", build: manyDead, holds: noneFails, client: throughHTTP(http.MethodPost)},
 	{name: "one replica fails one route", holds: noneFails, build: func(d dice, seed uint64) *service {
@@ -114,9 +119,9 @@ var kindsOfWorld = []kindOfWorld{
 		s.machines[0].dead, s.later[0].warmsUp = true, 100+d.IntN(300)
 		return s
 	}, holds: func(_ *service, got score) bool { return got.shareOfFirst() > 0.08 }},
-	{name: "a budget of 1% and rare stalls", client: throughDo(hedging.Settings{Budget: 0.01}), build: func(_ dice, seed uint64) *service {
+	{name: "a budget of 1% and rare stalls", client: throughDo(hedging.Settings{Budget: 0.01}), build: func(d dice, seed uint64) *service {
 		s := alike(seed, 3, 100, 20*ms).at(200).stalling(0.005, 80)
-		s.sigma = 0.5
+		s.sigma = d.between(0.3, 0.8)
 		return s
 	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.85 && got.extra() < 0.012 }},
 	{name: "an outage", build: func(d dice, seed uint64) *service {

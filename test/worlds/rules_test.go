@@ -13,12 +13,12 @@ var eachRule = flag.Bool("each-rule", false, "turn off each rule of auto in turn
 
 var ruleNames = []string{
 	"AvoidSlow", "WeighLoad", "AvoidFailing", "StuckWorkers", "Probing", "WarmUp", "NoFavour", "EqualShare", "QueueReports",
-	"PayingAges", "FirstAnswers",
+	"PayingAges", "SpareWorkers", "EarnFirst", "SilentReplica",
 }
 
 // TestEachRuleIsNeeded fails for a rule that no world needs. Such a rule should be deleted.
 func TestEachRuleIsNeeded(t *testing.T) {
-	if last := policy.Rule(1) << (len(ruleNames) - 1); last != policy.FirstAnswers {
+	if last := policy.Rule(1) << (len(ruleNames) - 1); last != policy.SilentReplica {
 		t.Fatal("the list of names does not match policy.Rule")
 	}
 	if !*eachRule {

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/taillight/taillight/hedging/policy"
+)
+
+// Under `auto` a late call asks again and again whether its hedge is due, so that it uses what the
+// other calls have shown meanwhile. When it ends, its hedges are judged.
+
+// A replica is silent if it has answered nothing, and the others so many times each. With so many
+// attempts open it is taken to be hung at once, and with fewer when the call has waited very long.
+const silentRounds, silentOpen = 4, 16
+
+// isDue reports whether a call should have a hedge now. If not, it plans when to ask again.
+func (c *Call) isDue(now time.Duration) bool {
+	r, race, age := c.Request, &c.race, now-c.race.start
+	r.delay = r.Kind.Wait(r.Timeout)
+	race.delay = r.delay
+	// A short-lived client would never pay back the head start of its budget.
+	earned := r.rules.hedges == 0 || float64(r.rules.hedges+1) <= float64(r.rules.calls)*r.rules.Budget
+	stuck := r.Kind.auto.Settled() && (race.refused || race.hedges > 0)
+	switch wait := max(r.delay, 2*race.hedgedAt); {
+	case race.hedges == 0 && c.waitsForSilentReplica(age):
+		return true
+	case age < wait:
+		race.wakeAfter(now, min(wait-age, max(minOffer, age/8)))
+	case r.Kind.payoff != nil && !r.Kind.payoff.Allows(int(race.hedges), age, r.delay):
+		race.why, race.refused = DoesNotPay, true
+		race.wakeAfter(now, max(minOffer, age/8))
+	case !earned && !stuck && r.rules.Off&policy.EarnFirst == 0:
+		race.why, race.refused = NothingLearned, true
+		race.offerAgain(now)
+	default:
+		return true
+	}
+	return false
+}
+
+func (c *Call) waitsForSilentReplica(age time.Duration) bool {
+	r, to := c.Request, c.first.replica
+	silent := r.learning && !to.answered && c.Shard.answers >= silentRounds*uint64(len(c.Shard.replicas))
+	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= policy.FirstGuess(r.Timeout))
+}
+
+// judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller left early, shows nothing.
+func (c *Call) judgeHedges(now time.Duration) {
+	r, earlier := c.Request, 0
+	r.Kind.payoff.Called(c.Winner != nil)
+	for a := c.first.next; a != nil; a = a.next {
+		if a.Role != policy.Hedge {
+			continue
+		}
+		switch age, ran := a.Sent-c.first.Sent, now-a.Sent; {
+		case a.Won() && ran < age:
+			r.Kind.payoff.Won(earlier, age, r.delay)
+		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil || ran >= age):
+			r.Kind.payoff.Lost(earlier, age, ran, r.delay, r.Kind.auto.Queueing || r.rules.Off&policy.SpareWorkers != 0)
+		}
+		earlier++
+	}
+}

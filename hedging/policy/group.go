@@ -1,0 +1,75 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A latency is clearly worse than another if it is so many times as long, beyond the noise.
+const clearly = 1.2
+
+// group is what Auto has learned of a shard's replicas together, for one kind of call.
+type group struct {
+	usual, upper                    float64 // the median of the best latencies: the lower and upper of two in the middle
+	floor                           float64 // no replica is believed to be quicker
+	recent, noise, failures, doubts float64 // medians of the records as they are now
+
+	replicas, answered         int64
+	calls, unread, sharedUntil int64 // unread counts the attempts since the last comparison
+	known                      bool  // enough replicas have been heard of to tell which is right
+}
+
+func groupOf(shard *Shard, kind *Kind) *group {
+	g := Notes[group](&shard.Memo, kind)
+	g.replicas = int64(len(shard.Replicas))
+	return g
+}
+
+// tolerated returns the highest cost that is not clearly worse than this one. The more erratic
+// the latencies are, the higher that is.
+func (g *group) tolerated(cost float64) float64 {
+	return max(clearly*cost/max(1.0/memory, 1-g.noise), cost+float64(MinDelay))
+}
+
+// count notes where a call goes, and returns that replica.
+func (g *group) count(c *Choice, r *Replica) *Replica {
+	if own := recordOf(r, c.Kind); c.Role == First {
+		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > probeRounds*g.replicas; joined {
+			own.warmUp = warmUpCalls
+		}
+		g.calls++
+		own.lastCall, own.warmUp = g.calls, max(0, own.warmUp-1)
+	}
+	return r
+}
+
+// compare works out what is usual in a group.
+func (a *Auto) compare(g *group, attempt *Attempt) {
+	a.answered = a.answered[:0]
+	var heard int64
+	for _, r := range attempt.Shard.Replicas {
+		own := recordOf(r, attempt.Kind)
+		if heard += int64(oneIf(own.answers > 0 || own.failed)); own.answers > 0 {
+			a.answered = append(a.answered, own)
+		}
+	}
+	g.answered, g.unread = int64(len(a.answered)), 0
+	if g.known = heard >= min(g.replicas, few)-1; g.answered == 0 {
+		return
+	}
+	median := func(of func(*record) float64) float64 {
+		slices.SortFunc(a.answered, func(x, y *record) int { return cmp.Compare(of(x), of(y)) })
+		return of(a.answered[(g.answered-1)/2])
+	}
+	g.failures = median(func(r *record) float64 { return r.failures })
+	g.doubts = median(func(r *record) float64 { return r.doubts })
+	g.noise = median(func(r *record) float64 { return r.noise })
+	g.usual = median(func(r *record) float64 { return r.best })
+	g.upper, g.floor = a.answered[g.answered/2].best, g.usual
+	if !g.known {
+		g.upper = 2 * float64(attempt.Now-a.answered[0].firstSent) // the others take well longer than they have been silent
+	}
+	if g.recent = median(func(r *record) float64 { return r.latency }); a.answered[0].verified {
+		g.floor = a.answered[0].latency
+	}
+}
