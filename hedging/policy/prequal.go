@@ -102,7 +102,7 @@ func (b Prequal) probe(c *Choice, p *pool) {
 	// A reading is used as often as keeps the pool from running dry. With few replicas there is no limit.
 	uses := math.MaxInt32
 	if growth := float64(probesPerCall*(n-poolSize)-n) / float64(n); growth > 0 {
-		uses = max(1, int((1+poolDrift)/growth+c.Random.Float64()))
+		uses = max(1, int((1+poolDrift)/growth+float64(c.Random.Float64())))
 	}
 	for _, i := range c.Random.Perm(n)[:min(n, probesPerCall)] {
 		replica := c.Usable[i]

@@ -68,7 +68,7 @@ func (r *record) fit(a *Attempt, weight float64) {
 	}
 	// The miss is the relative error where that is small. It never passes 2, so one stall counts for little.
 	miss, more, slowly := 2*(took-r.latency)/(took+r.latency), open-r.open, 1/float64(min(r.answers+1, longMemory))
-	r.covariance, r.variance = blend(r.covariance, more*miss, slowly), blend(r.variance, more*more, slowly)
+	r.covariance, r.variance = blend(r.covariance, float64(more*miss), slowly), blend(r.variance, float64(more*more), slowly)
 	r.latency, r.open = r.latency*(1+float64(weight*miss)), blend(r.open, open, weight)
 	r.noise = blend(r.noise, max(miss, -miss), 1/float64(min(max(1, r.answers-1), longMemory)))
 	// The first answers of a burst are its quickest, so they set no record.
