@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/taillight/taillight/hedging/policy"
+	"github.com/taillight/taillight/internal/clock"
 )
 
 // Under `auto` a late call asks again and again whether its hedge is due, so that it uses what the
@@ -20,7 +21,9 @@ func (c *Call) isDue(now time.Duration) bool {
 	race.delay = r.delay
 	// A short-lived client would never pay back the head start of its budget.
 	earned := r.rules.hedges == 0 || float64(r.rules.hedges+1) <= float64(r.rules.calls)*r.rules.Budget
-	stuck := r.Kind.auto.Settled() && (race.refused || race.hedges > 0)
+	// With no deadline nothing else would end the call, so it cannot wait for the delay to settle.
+	settled, askedBefore := r.Kind.auto.Settled(), race.refused || race.hedges > 0
+	stuck := askedBefore && (settled || r.Timeout == clock.Never && age/2 >= policy.FirstGuess(r.Timeout))
 	switch wait := max(r.delay, 2*race.hedgedAt); {
 	case race.hedges == 0 && c.waitsForSilentReplica(age):
 		return true
@@ -30,7 +33,9 @@ func (c *Call) isDue(now time.Duration) bool {
 		race.why, race.refused = DoesNotPay, true
 		race.wakeAfter(now, max(minOffer, age/8))
 	case !earned && !stuck && r.rules.Off&policy.EarnFirst == 0:
-		race.why, race.refused = NothingLearned, true
+		if race.why, race.refused = NothingLearned, true; settled {
+			race.why = NoBudget
+		}
 		race.offerAgain(now)
 	default:
 		return true

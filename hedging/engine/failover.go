@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/taillight/taillight/hedging/policy"
@@ -73,7 +74,7 @@ func (e *Engine) lose(now time.Duration, a *Attempt, reply *Reply) {
 func (e *Engine) mayGoBack(now time.Duration, last *Attempt) bool {
 	c, first := last.Call, last.Call.first.replica
 	return c.first.Outcome == policy.Failed && c.race.running == 1 && last.replica != first && first.answered &&
-		now >= first.pausedUntil && e.obstacle(now, c, first) == NoCause
+		now >= first.pausedUntil && e.obstacle(now, c, first) == NoCause && slices.Contains(c.Shard.replicas, first)
 }
 
 // lost takes the news that an attempt ended without an answer.

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"testing"
+	"time"
+
+	"github.com/taillight/taillight/hedging/policy"
+	"github.com/taillight/taillight/internal/clock"
+)
+
+// client makes one call at a time, with the library's defaults.
+type client struct {
+	*Engine
+	shard *Shard
+	kind  *Kind
+	tally Tally
+	now   time.Duration
+}
+
+func newClient(names ...string) *client {
+	var nodes []*Node
+	for i, name := range names {
+		nodes = append(nodes, NewNode(name, i, Up))
+	}
+	e := New(policy.LibraryRemedies())
+	return &client{Engine: e, shard: NewShard(0, nodes...), kind: e.NewKind(0)}
+}
+
+// call has no deadline, and reports whether it ended within a day. An attempt takes so long, or clock.Never.
+func (c *client) call(takes func(*Attempt) time.Duration) bool {
+	r := &Request{Calls: []Call{{Shard: c.shard, Due: clock.Never}}, Kind: c.kind, Timeout: clock.Never, Tally: &c.tally}
+	var first *Attempt // the next to answer
+	answerAt, end := clock.Never, c.now+24*time.Hour
+	for c.Submit(c.now, r); !r.Finished(); {
+		for _, a := range c.Actions.Sends {
+			if took := takes(a); took < answerAt-c.now {
+				first, answerAt = a, c.now+took
+			}
+		}
+		c.Actions.Reset()
+		if c.now = min(answerAt, c.Wake()); c.now > end {
+			return false
+		}
+		if c.now == answerAt {
+			c.Reply(c.now, first, &Reply{Outcome: policy.Answered})
+		} else {
+			c.Advance(c.now)
+		}
+	}
+	for a := range r.Calls[0].Attempts() {
+		if a.Outcome == policy.Pending {
+			c.Reply(c.now, a, &Reply{Outcome: policy.Cancelled})
+		}
+	}
+	c.Actions.Reset()
+	return true
+}
+
+func TestANewClientWithNoDeadlineDoesNotWaitForEverOnAHungReplica(t *testing.T) {
+	for _, names := range [][]string{{"hung", "a"}, {"a", "hung"}, {"a", "b", "hung"}} {
+		c := newClient(names...)
+		for i := range 200 {
+			c.now += time.Second
+			ended := c.call(func(a *Attempt) time.Duration {
+				if a.Node().Name == "hung" {
+					return clock.Never
+				}
+				return 10 * ms
+			})
+			if !ended {
+				t.Errorf("with replicas %q, call %d waits for ever", names, i)
+				break
+			}
+		}
+	}
+}
+
+func TestAClientThatHasUsedItsShareOfHedgesBlamesTheBudget(t *testing.T) {
+	c := newClient("a", "b")
+	for range 100 {
+		c.call(func(*Attempt) time.Duration { return 10 * ms })
+	}
+	c.rules.hedges = c.rules.calls
+	c.call(func(*Attempt) time.Duration { return c.kind.Wait(clock.Never) + ms })
+	if want := [reasons]int64{NoBudget: 1}; c.tally.Unhedged != want {
+		t.Errorf("got the reasons %v, want %v", c.tally.Unhedged, want)
+	}
+}
