@@ -10,8 +10,8 @@ import (
 // Under `auto` a late call asks again and again whether its hedge is due, so that it uses what the
 // other calls have shown meanwhile. When it ends, its hedges are judged.
 
-// A replica is silent if it has answered nothing, and the others so many times each. With so many
-// attempts open it is taken to be hung at once, and with fewer when the call has waited very long.
+// A replica is silent if it has answered nothing while its shard gave silentRounds answers for each replica.
+// It counts as hung if it has silentOpen attempts open, or if the call has waited twice the first guess.
 const silentRounds, silentOpen = 4, 16
 
 // isDue reports whether a call should have a hedge now. If not, it plans when to ask again.
@@ -19,7 +19,7 @@ func (c *Call) isDue(now time.Duration) bool {
 	r, race, age := c.Request, &c.race, now-c.race.start
 	r.delay = r.Kind.Wait(r.Timeout)
 	race.delay = r.delay
-	// A short-lived client would never pay back the head start of its budget.
+	// A short-lived client would never pay back its budget's head start, so only a stuck call may use that.
 	earned := r.rules.hedges == 0 || float64(r.rules.hedges+1) <= float64(r.rules.calls)*r.rules.Budget
 	// With no deadline nothing else would end the call, so it cannot wait for the delay to settle.
 	settled, askedBefore := r.Kind.auto.Settled(), race.refused || race.hedges > 0

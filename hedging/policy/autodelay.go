@@ -7,7 +7,7 @@ const AutoHedges, AutoBudget = 2, 0.05
 
 const (
 	budgetUsed = 80  // percent; the rest is for second hedges, probes and bad moments
-	skew       = 1.3 // work alone spreads about evenly on a logarithmic scale, and queues stretch only the slow side
+	skew       = 1.3 // without queues, p90/p50 is about p50/p10; queues make it so many times larger
 )
 
 // AutoPercentile returns the percentile at which a budget can pay for the hedges: 96 for 5%.

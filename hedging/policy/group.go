@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// A latency is clearly worse than another if it is so many times as long, beyond the noise.
+// clearly is the ratio, beyond the noise, at which one latency is clearly worse than another.
 const clearly = 1.2
 
 // group is what Auto has learned of a shard's replicas together, for one kind of call.
 type group struct {
-	usual, upper                    float64 // the median of the best latencies: the lower and upper of two in the middle
+	usual, upper                    float64 // the median of the best latencies; of an even number, the lower and the upper one
 	floor                           float64 // no replica is believed to be quicker
 	recent, noise, failures, doubts float64 // medians of the records as they are now
 
@@ -31,7 +31,7 @@ func (g *group) tolerated(cost float64) float64 {
 	return max(clearly*cost/max(1.0/memory, 1-g.noise), cost+float64(MinDelay))
 }
 
-// count notes where a call goes, and returns that replica.
+// count notes where a first attempt goes, and returns that replica. One that joins late starts its warm-up.
 func (g *group) count(c *Choice, r *Replica) *Replica {
 	if own := recordOf(r, c.Kind); c.Role == First {
 		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > probeRounds*g.replicas; joined {
@@ -67,7 +67,7 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 	g.usual = median(func(r *record) float64 { return r.best })
 	g.upper, g.floor = a.answered[g.answered/2].best, g.usual
 	if !g.known {
-		g.upper = 2 * float64(attempt.Now-a.answered[0].firstSent) // the others take well longer than they have been silent
+		g.upper = 2 * float64(attempt.Now-a.answered[0].firstSent) // a guess for the silent ones: twice as long as they have had
 	}
 	if g.recent = median(func(r *record) float64 { return r.latency }); a.answered[0].verified {
 		g.floor = a.answered[0].latency

@@ -7,7 +7,7 @@ import (
 
 const (
 	ages       = 12   // the last one is about 2,000 delays
-	mostPoints = 8    // an age holds, or owes, at most so many
+	mostPoints = 8    // an age holds, or owes, at most so many points
 	trialEvery = 6000 // an age earns a point in so many calls, so that one which is closed gets a trial
 )
 
@@ -18,7 +18,7 @@ const (
 // The zero Payoff has every age open.
 type Payoff struct {
 	points            [2][ages]float64 // for first hedges and for later ones; an age closes when it owes a point
-	calls, unanswered int              // unanswered counts calls in a row
+	calls, unanswered int              // unanswered counts the calls since the last answer
 }
 
 func step(age, delay time.Duration) int { return min(bits.Len64(uint64(age/delay/2)), ages-1) }

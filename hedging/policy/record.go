@@ -3,10 +3,10 @@ package policy
 import "time"
 
 const (
-	few, memory, longMemory = 4, 16, 64 // so many attempts mean something, make a running average, or show a faint signal
+	few, memory, longMemory = 4, 16, 64 // attempts: for a first opinion, for a running average, and for a faint signal
 	strong                  = 0.5       // the weight of news that counts as much as all that came before
 	slopeDoubt              = 0.03      // a replica is thought to queue until its load has varied more than this
-	warmUpCalls             = 1000      // a replica that joins or restarts may be slow for so many, to fill its caches
+	warmUpCalls             = 1000      // a replica that joins or restarts may be slow for so many calls, to fill its caches
 )
 
 // record is what Auto has learned of one replica, for one kind of call.
@@ -22,7 +22,7 @@ type record struct {
 	answers, warmUp       int64
 	lastCall, lastHeard   int64 // the group's count of calls when it last got one, and when one last ended
 	firstSent, stuckUntil time.Duration
-	failed, verified      bool // its last attempt, and its last answer
+	failed, verified      bool // whether its last attempt failed, and its last answer was verified
 }
 
 func recordOf(r *Replica, kind *Kind) *record { return Notes[record](&r.Memo, kind) }

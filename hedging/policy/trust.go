@@ -4,7 +4,7 @@ import "time"
 
 // A broken server is often the quickest of all: it says 403, or returns an empty page, without
 // doing the work. So Auto holds each replica against the majority, unless its answers are verified.
-// These ratios lie well below 2 and 10, which must be caught in spite of noise.
+// A replica that is 2 or 10 times quicker must be caught in spite of noise, so these ratios are lower.
 const farQuicker, tooQuick = 1.4, 7
 
 // farQuicker reports whether a replica is held to what least connections would give it.
@@ -16,7 +16,7 @@ func (g *group) tooQuick(r *record) bool {
 	return !r.verified && r.answers >= few && tooQuick*r.best < g.upper
 }
 
-// hadItsShare reports whether a replica is held to an equal share, and has had it.
+// hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
 func (g *group) hadItsShare(r *record, c *Choice) bool {
 	suspect := g.tooQuick(r) || few*(1-r.doubts) < 1-g.doubts || r.failed && r.answers < memory
 	return suspect && (c.Role != First || g.calls+1-r.lastCall < g.replicas)

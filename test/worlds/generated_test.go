@@ -83,7 +83,7 @@ func sweep(t *testing.T, count uint64, generate func(uint64) *service, play func
 	}
 	for f, n := range judged {
 		report := t.Logf
-		// The share is rounded up, so that a short sweep may have one such world.
+		// The number allowed is rounded up, so a short sweep may have one such world, unless the share is zero.
 		if allowed := tolerated[f] * float64(n); len(found[f]) > 0 && float64(len(found[f])-1) >= allowed {
 			report = t.Errorf
 		}

@@ -15,7 +15,7 @@ import (
 
 const ms = time.Millisecond
 
-// reply is what a server says. Only good is right.
+// reply is what a server says. The right one is good, or notFound for a thing that is missing.
 type reply int
 
 const (
