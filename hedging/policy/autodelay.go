@@ -3,7 +3,10 @@ package policy
 import "time"
 
 // What `auto` uses unless told otherwise.
-const AutoHedges, AutoBudget = 2, 0.05
+const (
+	AutoHedges = 2
+	AutoBudget = 0.05
+)
 
 const (
 	budgetUsed = 80  // percent; the rest is for second hedges, probes and bad moments
