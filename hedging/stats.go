@@ -31,10 +31,10 @@ type Counts struct {
 // Unhedged counts the calls that were late and got no hedge, by the last reason.
 type Unhedged struct {
 	NotRepeatable  uint64 // the call was Serial, or its Judge said Last
-	NothingLearned uint64 // no call of its kind had been answered yet
-	DoesNotPay     uint64 // hedges at its age have been losing
+	NothingLearned uint64 // too few calls of its kind had been answered
+	DoesNotPay     uint64 // hedges at its age have been losing, or no replica was likely to give a quicker and right answer
 	NoBudget       uint64
-	NoReplica      uint64 // every other one was tried, failing or paused, or could not be believed
+	NoReplica      uint64 // every other one was tried, failing or paused
 }
 
 func countsOf(t engine.Tally) Counts {

@@ -75,6 +75,19 @@ func TestANewClientWithNoDeadlineDoesNotWaitForEverOnAHungReplica(t *testing.T) 
 	}
 }
 
+func TestANewClientWithNoDeadlineDoesNotHedgeAllOfASlowBurst(t *testing.T) {
+	c := newClient("a", "b", "c")
+	for range 20 {
+		c.Submit(0, &Request{Calls: []Call{{Shard: c.shard, Due: clock.Never}}, Kind: c.kind, Timeout: clock.Never, Tally: &c.tally})
+	}
+	for c.Wake() < 10*time.Second {
+		c.Advance(c.Wake())
+	}
+	if c.tally.Hedges > 1 {
+		t.Errorf("%d hedges before the first answer", c.tally.Hedges)
+	}
+}
+
 func TestAClientThatHasUsedItsShareOfHedgesBlamesTheBudget(t *testing.T) {
 	c := newClient("a", "b")
 	for range 100 {

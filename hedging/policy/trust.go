@@ -12,8 +12,9 @@ func (g *group) farQuicker(r *record) bool {
 	return !r.verified && r.answers > 0 && farQuicker*r.best < g.usual
 }
 
+// tooQuick asks for more where there are few answers, since those can be quick by chance.
 func (g *group) tooQuick(r *record) bool {
-	return !r.verified && r.answers >= few && tooQuick*r.best < g.upper
+	return !r.verified && r.answers > 0 && tooQuick*r.best*(1+few/float64(r.answers)) < g.upper
 }
 
 // hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
