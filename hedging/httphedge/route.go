@@ -72,8 +72,11 @@ func (r *routes) of(req *http.Request, addressed *endpoint) string {
 
 // step returns the route that a segment leads to.
 func (r *routes) step(from *route, segment string) *route {
+	if isID(segment) {
+		segment = "*"
+	}
 	to := from.below[segment]
-	if to == nil && (isID(segment) || r.count >= mostRoutes || from.takesForNames()) {
+	if to == nil && segment != "*" && (r.count >= mostRoutes || from.takesForNames()) {
 		segment = "*"
 		to = from.below[segment]
 	}
