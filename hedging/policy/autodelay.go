@@ -11,6 +11,7 @@ const (
 const (
 	budgetUsed = 80  // percent; the rest is for second hedges, probes and bad moments
 	skew       = 1.3 // without queues, p90/p50 is about p50/p10; queues make it so many times larger
+	widest     = 32  // where most calls queue, p90/p10 is larger than this
 )
 
 // AutoPercentile returns the percentile at which a budget can pay for the hedges: 96 for 5%.
@@ -49,7 +50,7 @@ func (d *AutoDelay) Learn(a *Attempt) {
 	if ready := d.latencies.add(a.Now, a.Took); ready || !d.Settled() {
 		p10, p50, p90 := d.latencies.percentile(10), d.latencies.percentile(50), d.latencies.percentile(90)
 		d.floor, d.delay = 2*p50, min(d.latencies.percentile(d.p), 2*p90)
-		d.Queueing = p90 > d.floor && float64(p90)/float64(p50) > skew*float64(p50)/float64(p10)
+		d.Queueing = p90 > widest*p10 || p90 > d.floor && float64(p90)/float64(p50) > skew*float64(p50)/float64(p10)
 		d.samples++
 	}
 }

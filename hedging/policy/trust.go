@@ -20,6 +20,9 @@ func (g *group) tooQuick(r *record) bool {
 // hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
 func (g *group) hadItsShare(r *record, c *Choice) bool {
 	suspect := g.tooQuick(r) || few*(1-r.doubts) < 1-g.doubts || r.failed && r.answers < memory
+	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {
+		return true // least connections sends no hedges
+	}
 	return suspect && (c.Role != First || g.calls+1-r.lastCall < g.replicas)
 }
 
