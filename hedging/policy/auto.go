@@ -64,7 +64,7 @@ func (a *Auto) cost(c *Choice, g *group, r *Replica) float64 {
 	own, latency := recordOf(r, c.Kind), g.recent
 	switch {
 	case a.Off&EqualShare == 0 && g.hadItsShare(own, c):
-		latency = few * g.tolerated(max(g.upper, g.recent))
+		latency = few * g.tolerated(max(g.upper, g.unloaded)) // so it is used anyway if the others are swamped
 	case a.Off&AvoidSlow != 0, own.answers < few, own.warmUp > 0 && a.Off&WarmUp == 0:
 	case a.Off&WeighLoad != 0:
 		latency = own.latency

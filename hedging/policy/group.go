@@ -10,9 +10,9 @@ const clearly = 1.2
 
 // group is what Auto has learned of a shard's replicas together, for one kind of call.
 type group struct {
-	usual, upper                    float64 // the median of the best latencies; of an even number, the lower and the upper one
-	floor                           float64 // no replica is believed to be quicker
-	recent, noise, failures, doubts float64 // medians of the records as they are now
+	usual, upper                              float64 // the median of the best latencies; of an even number, the lower and the upper one
+	floor                                     float64 // no replica is believed to be quicker
+	recent, unloaded, noise, failures, doubts float64 // medians of the records as they are now
 
 	replicas, answered         int64
 	calls, unread, sharedUntil int64 // unread counts the attempts since the last comparison
@@ -64,6 +64,7 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 	g.failures = median(func(r *record) float64 { return r.failures })
 	g.doubts = median(func(r *record) float64 { return r.doubts })
 	g.noise = median(func(r *record) float64 { return r.noise })
+	g.unloaded = median(func(r *record) float64 { return r.expected(0) })
 	g.usual = median(func(r *record) float64 { return r.best })
 	g.upper, g.floor = a.answered[g.answered/2].best, g.usual
 	if !g.known {

@@ -19,10 +19,10 @@ type record struct {
 	failures, doubts     float64 // running shares of the attempts, and of the answers
 	report               float64 // see reports.go
 
-	answers, warmUp       int64
-	lastCall, lastHeard   int64 // the group's count of calls when it last got one, and when one last ended
-	firstSent, stuckUntil time.Duration
-	failed, verified      bool // whether its last attempt failed, and its last answer was verified
+	answers, warmUp                    int64
+	lastCall, lastHeard                int64 // the group's count of calls when it last got one, and when one last ended
+	firstSent, firstAnswer, stuckUntil time.Duration
+	failed, verified                   bool // whether its last attempt failed, and its last answer was verified
 }
 
 func recordOf(r *Replica, kind *Kind) *record { return Notes[record](&r.Memo, kind) }
@@ -64,15 +64,15 @@ func (r *record) learn(a *Attempt, g *group) {
 func (r *record) fit(a *Attempt, weight float64) {
 	took, open := float64(max(a.Took, 1)), float64(a.Open)
 	if r.answers == 1 {
-		r.latency, r.open, r.variance, r.firstSent = took, open, 1, a.Now-a.Took
+		r.latency, r.open, r.variance, r.firstSent, r.firstAnswer = took, open, 1, a.Now-a.Took, a.Now
 	}
 	// The miss is the relative error where that is small. It never passes 2, so one stall counts for little.
 	miss, more, slowly := 2*(took-r.latency)/(took+r.latency), open-r.open, 1/float64(min(r.answers+1, longMemory))
 	r.covariance, r.variance = blend(r.covariance, float64(more*miss), slowly), blend(r.variance, float64(more*more), slowly)
 	r.latency, r.open = r.latency*(1+float64(weight*miss)), blend(r.open, open, weight)
 	r.noise = blend(r.noise, max(miss, -miss), 1/float64(min(max(1, r.answers-1), longMemory)))
-	// The first answers of a burst are its quickest, so they set no record.
-	if r.latency < r.best || r.answers <= few || float64(a.Now-r.firstSent) < 3*r.latency {
+	// The first answers of a burst are its quickest, so no record is set until that burst has ended.
+	if r.latency < r.best || r.answers <= 2 || a.Now-a.Took < r.firstAnswer {
 		r.best = r.latency
 	}
 }

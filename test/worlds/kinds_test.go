@@ -55,6 +55,12 @@ var kindsOfWorld = []kindOfWorld{
 		s.timeout = time.Second
 		return s
 	}},
+	{name: "the slow replicas are small too, so they queue", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 3, 1, 100*ms).with(2, func(m *machine) { m.slower = d.between(3.5, 5) })
+		s.machines[2].workers, s.sigma = 3, d.scale(0.1, 0.8)
+		s.setLoad(d.between(0.65, 0.8))
+		return s
+	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
 	{name: "the sizes differ", holds: noneFails, build: func(_ dice, seed uint64) *service {
 		s := alike(seed, 3, 16, 60*ms).at(260)
 		s.machines[1].workers, s.machines[2].workers, s.timeout = 4, 2, time.Second
