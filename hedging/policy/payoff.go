@@ -40,17 +40,14 @@ func (p *Payoff) Won(earlier int, age, delay time.Duration) {
 	p.add(earlier, max(0, step(age, delay)-1), 1.0/few)
 }
 
-// Lost records a hedge that ran in vain. It would have lost at the later ages that the call reached, too.
-// A first hedge costs little while there are workers to spare. Where calls queue, its time was taken from others.
+// Lost records a hedge that ran in vain. It would have lost at each age that it outlasted, too. A first
+// hedge costs little while there are workers to spare. Where calls queue, its time was taken from others.
 func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing bool) {
-	first, last := step(age, delay), step(age+ran, delay)
 	cost := 1.0/few + oneIf(earlier > 0)
 	if queueing {
-		cost = 1 + float64(2*ran/delay)
-	} else if last > first {
-		last-- // the call ended within that age, so a hedge there would have cost little
+		cost = 1 + float64(ran/delay)
 	}
-	for at := first; at <= last; at++ {
+	for at := step(age, delay); at == step(age, delay) || at < step(age+ran, delay); at++ {
 		p.add(earlier, at, -cost)
 	}
 }
