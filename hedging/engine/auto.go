@@ -21,9 +21,10 @@ func (c *Call) isDue(now time.Duration) bool {
 	race.delay = r.delay
 	// A short-lived client would never pay back its budget's head start, so only a stuck call may use that.
 	earned := r.rules.hedges == 0 || float64(r.rules.hedges+1) <= float64(r.rules.calls)*r.rules.Budget
-	// With no deadline nothing else would end the call, so one answer must be enough to go by.
+	// With no deadline nothing else would end the call, so it cannot wait for the delay to settle.
+	tooLong := r.Timeout == clock.Never && (age >= policy.MaxProbe || c.Shard.answers > 0 && age/2 >= policy.FirstGuess(r.Timeout))
 	settled, askedBefore := r.Kind.auto.Settled(), race.refused || race.hedges > 0
-	stuck := askedBefore && (settled || r.Timeout == clock.Never && c.Shard.answers > 0 && age/2 >= policy.FirstGuess(r.Timeout))
+	stuck := askedBefore && (settled || tooLong)
 	switch wait := max(r.delay, 2*race.hedgedAt); {
 	case race.hedges == 0 && c.waitsForSilentReplica(age):
 		return true

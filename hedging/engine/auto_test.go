@@ -57,7 +57,7 @@ func (c *client) call(takes func(*Attempt) time.Duration) bool {
 }
 
 func TestANewClientWithNoDeadlineDoesNotWaitForEverOnAHungReplica(t *testing.T) {
-	for _, names := range [][]string{{"hung", "a"}, {"a", "hung"}, {"a", "b", "hung"}} {
+	for _, names := range [][]string{{"hung", "a"}, {"a", "hung"}, {"a", "b", "hung"}, {"hung", "hung", "a"}} {
 		c := newClient(names...)
 		for i := range 200 {
 			c.now += time.Second

@@ -1,8 +1,6 @@
 package policy
 
-import (
-	"math"
-)
+import "math"
 
 // Auto is least connections with a memory. It overrules that choice if another replica is expected
 // to be clearly quicker (record.go), or if the replica may be answering wrongly (trust.go).
@@ -64,7 +62,7 @@ func (a *Auto) cost(c *Choice, g *group, r *Replica) float64 {
 	own, latency := recordOf(r, c.Kind), g.recent
 	switch {
 	case a.Off&EqualShare == 0 && g.hadItsShare(own, c):
-		latency = few * g.tolerated(max(g.upper, g.unloaded)) // so it is used anyway if the others are swamped
+		latency = few * g.tolerated(max(g.upper, g.unloaded)) // so it is used anyway if the others are overloaded
 	case a.Off&AvoidSlow != 0, own.answers < few, own.warmUp > 0 && a.Off&WarmUp == 0:
 	case a.Off&WeighLoad != 0:
 		latency = own.latency

@@ -12,7 +12,7 @@ func (g *group) farQuicker(r *record) bool {
 	return !r.verified && r.answers > 0 && farQuicker*r.best < g.usual
 }
 
-// tooQuick asks for more where there are few answers, since those can be quick by chance.
+// tooQuick needs a larger ratio where there are few answers, since those can be quick by chance.
 func (g *group) tooQuick(r *record) bool {
 	return !r.verified && r.answers > 0 && tooQuick*r.best*(1+few/float64(r.answers)) < g.upper
 }
@@ -21,7 +21,7 @@ func (g *group) tooQuick(r *record) bool {
 func (g *group) hadItsShare(r *record, c *Choice) bool {
 	suspect := g.tooQuick(r) || few*(1-r.doubts) < 1-g.doubts || r.failed && r.answers < memory
 	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {
-		return true // least connections sends no hedges
+		return true // hedges would take it over the share that least connections gives it
 	}
 	return suspect && (c.Role != First || g.calls+1-r.lastCall < g.replicas)
 }

@@ -139,7 +139,9 @@ func TestSimulationGivesTheSameBytesEverywhere(t *testing.T) {
 		  policy: {balance: peak_ewma}
 		  chaos: {service: {exponential: 2ms}, faults: [{kind: slow, factor: 30, probability: 0.2, every: 100ms, shard: [1, 2]}]}
 		  load: {retry: {backoff: 20ms, budget: 0.1}, phases: [{for: 1s, rate: 100}, {for: 1s, rate: 700}]}
-		- {name: predicted, cluster: {workers: 64}, slow: 50ms, policy: {hedge: {after: 9ms}}, chaos: {per_kib: 0s, faults: [{kind: slow, probability: 0.1, delay: {median: 80ms, sigma: 1}}]}}`
+		- {name: predicted, cluster: {workers: 64}, slow: 50ms, policy: {hedge: {after: 9ms}}, chaos: {per_kib: 0s, faults: [{kind: slow, probability: 0.1, delay: {median: 80ms, sigma: 1}}]}}
+		expect:
+		- service.p99_ms < 50`
 	pinned(t, "testdata/pinned_result.txt", simulated(t, text))
 }
 
