@@ -50,7 +50,8 @@ func (c *Call) waitsForSilentReplica(age time.Duration) bool {
 	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= policy.FirstGuess(r.Timeout))
 }
 
-// judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller left early, shows nothing.
+// judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller left early, shows
+// nothing. Nor does an early loser where the replicas take ties, since they drop it from their queue.
 func (c *Call) judgeHedges(now time.Duration) {
 	r, earlier := c.Request, 0
 	r.Kind.payoff.Called(c.Winner != nil)
@@ -61,7 +62,7 @@ func (c *Call) judgeHedges(now time.Duration) {
 		switch age, ran := a.Sent-c.first.Sent, now-a.Sent; {
 		case a.Won() && ran < age:
 			r.Kind.payoff.Won(earlier, age, r.delay)
-		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil || ran >= age):
+		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil && !r.rules.Tie || ran >= age):
 			r.Kind.payoff.Lost(earlier, age, ran, r.delay, r.Kind.auto.Queueing || r.rules.Off&policy.SpareWorkers != 0)
 		}
 		earlier++
