@@ -37,13 +37,20 @@ func (c *Client) Acquire(ctx context.Context, holder string) (*Lease, error) {
 // AcquireOn is Acquire with more terms.
 func (c *Client) AcquireOn(ctx context.Context, terms Terms) (*Lease, error) {
 	terms.For = leaseTerm
-	id, err := c.lab(ctx, http.MethodPost, "", terms)
+	// A caller who gives up still waits a moment for the answer, or a lease could be left with nobody to release it.
+	kept, stop := context.WithCancel(context.WithoutCancel(ctx))
+	answered := context.AfterFunc(ctx, func() { time.AfterFunc(renewEvery, stop) })
+	id, err := c.lab(kept, http.MethodPost, "", terms)
 	if err != nil {
+		answered()
+		stop()
 		return nil, err
 	}
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l := &Lease{client: c, id: id, stop: stop}
-	go l.keep(ctx)
+	if !answered() {
+		return nil, errors.Join(ctx.Err(), l.Release())
+	}
+	go l.keep(kept)
 	return l, nil
 }
 
