@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strings"
@@ -131,5 +132,21 @@ func TestOnlyItsOwnTrafficKeepsAnAttendedLease(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestALeaseThatComesAfterItsCallerGaveUpIsReleased(t *testing.T) {
+	_, client := testServer(t, Options{Lab: true})
+	ctx, giveUp := context.WithCancel(t.Context())
+	giveUp()
+	if _, err := client.Acquire(ctx, "a cancelled run"); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v, want the caller's cancel", err)
+	}
+	lease, err := client.Acquire(t.Context(), "the next run")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := lease.Release(); err != nil {
+		t.Error(err)
 	}
 }
