@@ -114,7 +114,12 @@ func (e *Engine) cancel(now time.Duration, a *Attempt) {
 		Outcome: policy.Cancelled, Overdue: now-a.Sent >= r.delay,
 		Overtaken: winner != nil && winner.Role == policy.Hedge && winner.ID > a.ID,
 	}
-	e.teach(now, a)
+	if e.teach(now, a); e.lesson.Overdue {
+		a.replica.answering = false
+	}
+	if a.Role == policy.Failover && a.Call.race.failovers > 0 && winner == nil && a.replica.answering {
+		r.rules.allowance.GiveBack() // its caller left early, and nothing points to an outage
+	}
 	if r.rules.Cancel {
 		node := a.Node()
 		node.replyBy = min(node.replyBy, now+cancelPatience)

@@ -50,6 +50,7 @@ type replica struct {
 	breaker     policy.Breaker
 	pausedUntil time.Duration // it asked for less load
 	answered    bool          // ever
+	answering   bool          // its latest attempt was answered, apart from those that were cancelled early
 }
 
 // NewShard returns a shard with a replica on each of these nodes, which differ.

@@ -96,6 +96,9 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 	if c.ended && outcome != policy.Answered {
 		outcome = policy.Cancelled
 	}
+	if outcome != policy.Cancelled {
+		to.answering = outcome == policy.Answered
+	}
 	if outcome == policy.Answered {
 		to.answered, c.Shard.answers = true, c.Shard.answers+1
 	}
