@@ -11,7 +11,7 @@ import (
 // other calls have shown meanwhile. When it ends, its hedges are judged.
 
 // A replica is silent if it has answered nothing while its shard gave silentRounds answers for each replica.
-// It counts as hung if it has silentOpen attempts open, or if the call has waited twice the first guess.
+// It counts as hung if it has silentOpen attempts open, or if the call has waited twice its delay and the first guess.
 const silentRounds, silentOpen = 4, 16
 
 // isDue reports whether a call should have a hedge now. If not, it plans when to ask again.
@@ -47,7 +47,7 @@ func (c *Call) isDue(now time.Duration) bool {
 func (c *Call) waitsForSilentReplica(age time.Duration) bool {
 	r, to := c.Request, c.first.replica
 	silent := r.learning && !to.answered && c.Shard.answers >= silentRounds*uint64(len(c.Shard.replicas))
-	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= policy.FirstGuess(r.Timeout))
+	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= max(r.delay, policy.FirstGuess(r.Timeout)))
 }
 
 // judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller left early, shows
@@ -63,7 +63,7 @@ func (c *Call) judgeHedges(now time.Duration) {
 		case a.Won() && ran < age:
 			r.Kind.payoff.Won(earlier, age, r.delay)
 		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil && !r.rules.Tie || ran >= age):
-			r.Kind.payoff.Lost(earlier, age, ran, r.delay, r.Kind.auto.Queueing || r.rules.Off&policy.SpareWorkers != 0)
+			r.Kind.payoff.Lost(earlier, age, ran, r.delay, r.Kind.auto.Queueing())
 		}
 		earlier++
 	}

@@ -75,6 +75,25 @@ func TestANewClientWithNoDeadlineDoesNotWaitForEverOnAHungReplica(t *testing.T) 
 	}
 }
 
+func TestACallWithNoDeadlineIsHedgedHoweverManyHedgesHaveLost(t *testing.T) {
+	c := newClient("a", "b", "c")
+	for i := range 2000 {
+		takes := ms
+		if i%50 == 49 {
+			takes = time.Minute // on every replica, so its hedges lose
+		}
+		c.call(func(*Attempt) time.Duration { return takes })
+	}
+	if !c.call(func(a *Attempt) time.Duration {
+		if a.Role == policy.First {
+			return clock.Never
+		}
+		return ms
+	}) {
+		t.Error("the call waits for ever")
+	}
+}
+
 func TestANewClientWithNoDeadlineDoesNotHedgeAllOfASlowBurst(t *testing.T) {
 	c := newClient("a", "b", "c")
 	for range 20 {

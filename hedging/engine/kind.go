@@ -25,7 +25,7 @@ func (e *Engine) NewKind(number int) *Kind {
 		k.delay = policy.Fixed(h.After)
 	case h.Auto:
 		k.auto = policy.NewAutoDelay(h.Percentile)
-		if k.delay = k.auto; h.Off&policy.PayingAges == 0 {
+		if k.delay, k.auto.Off = k.auto, h.Off; h.Off&policy.PayingAges == 0 {
 			k.payoff = new(policy.Payoff)
 		}
 	default:

@@ -10,47 +10,57 @@ const (
 
 const (
 	budgetUsed = 80  // percent; the rest is for second hedges, probes and bad moments
-	skew       = 1.3 // without queues, p90/p50 is about p50/p10; queues make it so many times larger
-	widest     = 32  // where most calls queue, p90/p10 is larger than this
+	skew       = 1.3 // without queues, p80/p50 is about p50/p20; queues make it so many times larger
+	spread     = 1.5 // and larger than this
 )
 
 // AutoPercentile returns the percentile at which a budget can pay for the hedges: 96 for 5%.
 func AutoPercentile(budget float64) float64 { return max(50, 100-float64(budgetUsed*budget)) }
 
-// AutoDelay is a Percentile with two limits. It waits at least twice the median, because an earlier
-// hedge seldom wins. It waits at most twice the p90, so that frequent stalls cannot drag the
-// delay up to their own length. It learns from the first answer on.
+// AutoDelay is a Percentile with limits. It waits at most twice the p90, so that frequent stalls cannot drag
+// it up to their own length. It waits at least twice the median, because an earlier hedge seldom wins. It also
+// waits twice as long as the latest calls took: when all become late at once, hedges would feed the overload.
 type AutoDelay struct {
 	Percentile
-	Queueing bool // over a tenth of the calls seem to wait for a worker
-	samples  int
+	Off                     Rule
+	latest                  [2]time.Duration // the quicker counts, since one may be a heavy call
+	latestSent              time.Duration    // of calls that were sent together, the first to end counts
+	readings, queueingUntil int              // of the percentiles: one for each answer at first, and then fewer
 }
 
 // NewAutoDelay returns a delay for percentile p, above 0 and below 100.
 func NewAutoDelay(p float64) *AutoDelay { return &AutoDelay{Percentile: *NewPercentile(p)} }
 
 // Settled reports whether enough has been learned to rely on.
-func (d *AutoDelay) Settled() bool { return d.samples >= 2*memory }
+func (d *AutoDelay) Settled() bool { return d.readings >= 2*memory }
+
+// Queueing reports whether, not long ago, over a fifth of the calls seemed to wait for a worker.
+func (d *AutoDelay) Queueing() bool { return d.readings < d.queueingUntil || d.Off&SpareWorkers != 0 }
 
 // Wait implements Delay. The first answers are the quickest, so a delay that rests on few is made longer.
 func (d *AutoDelay) Wait(timeout time.Duration) time.Duration {
-	wait := d.Percentile.Wait(timeout)
-	if d.samples == 0 || d.Settled() {
+	wait := max(d.Percentile.Wait(timeout), 2*min(d.latest[0], d.latest[1]))
+	if d.readings == 0 || d.Settled() {
 		return wait
 	}
-	doubt := 2 * memory / float64(d.samples)
+	doubt := 2 * memory / float64(d.readings)
 	return max(wait, min(FirstGuess(timeout), time.Duration(float64(wait)*doubt*doubt)))
 }
 
 // Learn implements Delay.
 func (d *AutoDelay) Learn(a *Attempt) {
-	if !showsLatency(a) || d.samples == 0 && a.Outcome != Answered {
+	if !showsLatency(a) || d.readings == 0 && a.Outcome != Answered {
 		return
 	}
+	if sent := a.Now - a.Took; a.Outcome == Answered && sent > d.latestSent && d.Off&AllLate == 0 {
+		d.latest, d.latestSent = [2]time.Duration{a.Took, d.latest[0]}, sent
+	}
 	if ready := d.latencies.add(a.Now, a.Took); ready || !d.Settled() {
-		p10, p50, p90 := d.latencies.percentile(10), d.latencies.percentile(50), d.latencies.percentile(90)
-		d.floor, d.delay = 2*p50, min(d.latencies.percentile(d.p), 2*p90)
-		d.Queueing = p90 > widest*p10 || p90 > d.floor && float64(p90)/float64(p50) > skew*float64(p50)/float64(p10)
-		d.samples++
+		at := d.latencies.percentile
+		p20, p50, p80 := float64(at(20)), at(50), float64(at(80))
+		d.floor, d.delay, d.readings = 2*p50, min(at(d.p), 2*at(90)), d.readings+1
+		if p80/float64(p50) > max(spread, skew*float64(p50)/p20) {
+			d.queueingUntil = d.readings + 1 + memory*int(oneIf(d.Settled())) // queues come and go, and the danger stays
+		}
 	}
 }

@@ -32,6 +32,8 @@ type Choice struct {
 	Role  Role
 	// Age is the time since the call's first attempt was sent.
 	Age time.Duration
+	// Timeout is how long the call may take in all, or the longest Duration.
+	Timeout time.Duration
 	// MustPay says that a hedge is wanted only if it can win. With a fixed delay it is wanted anyway.
 	MustPay bool
 	// Usable are the replicas that are up and that this call has not tried, beginning with

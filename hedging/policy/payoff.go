@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	ages       = 12   // the last one is about 2,000 delays
+	ages       = 32   // so many that a call which hangs always reaches one that is open
 	mostPoints = 8    // an age holds, or owes, at most so many points
 	trialEvery = 6000 // an age earns a point in so many calls, so that one which is closed gets a trial
 )

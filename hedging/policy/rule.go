@@ -14,6 +14,7 @@ const (
 	NoFavour                       // do not favour one that has always been far quicker
 	EqualShare                     // hold one that seems to be wrong to an equal share
 	QueueReports                   // go by the replicas' reports where other clients use them too
+	AllLate                        // wait longer at once when the latest calls were all slow
 	PayingAges                     // hedge at the first age at which hedges have been winning
 	SpareWorkers                   // let more hedges lose where calls do not queue
 	EarnFirst                      // keep the budget's head start for calls that are stuck

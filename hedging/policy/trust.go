@@ -19,7 +19,9 @@ func (g *group) tooQuick(r *record) bool {
 
 // hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
 func (g *group) hadItsShare(r *record, c *Choice) bool {
-	suspect := g.tooQuick(r) || few*(1-r.doubts) < 1-g.doubts || r.failed && r.answers < memory
+	// To a new client, the only replica with no queue looks too quick. If the others are near the timeout, it is needed.
+	needed := r.answers < 2*memory && 2*g.upper > float64(FirstGuess(c.Timeout))
+	suspect := g.tooQuick(r) && !needed || few*(1-r.doubts) < 1-g.doubts || r.failed && r.answers < memory
 	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {
 		return true // hedges would take it over the share that least connections gives it
 	}

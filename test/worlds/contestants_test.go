@@ -39,7 +39,7 @@ func (s *service) play(newClient func(c *cluster, random *rand.Rand) func(*calle
 	for i := range c.callers {
 		from := &c.callers[i]
 		if runUntil(from.begins); clients[from.client] == nil {
-			clients[from.client] = newClient(c, rand.New(rand.NewPCG(s.seed, uint64(from.client))))
+			clients[from.client] = newClient(c, rand.New(rand.NewPCG(s.seed, s.luck<<32|uint64(from.client))))
 		}
 		clients[from.client](from)
 	}

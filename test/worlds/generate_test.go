@@ -31,6 +31,7 @@ func (m machine) healthy() bool { return m.errors == 0 && m.limit == 0 && !m.dea
 // service is a whole world: replicas, what they are asked, and by whom.
 type service struct {
 	seed uint64
+	luck uint64 // changes the clients' own draws, such as where a round begins, and nothing else
 	// machines holds until half of the calls have begun. From then on it is later, if that is set.
 	machines, later []machine
 	median          time.Duration
@@ -290,5 +291,8 @@ func generateWrong(seed uint64) *service {
 	wrong := &s.machines[0]
 	wrong.slower, wrong.answer = 1/d.scale(2, 50), []reply{empty, empty, forbidden, notFound}[d.IntN(4)]
 	s.say("Replica 0 answers %v, %.1f times quicker.", wrong.answer, 1/wrong.slower)
+	if s.heavy == 0 && d.chance(0.2) {
+		s.timeout = time.Duration(d.scale(4, 25) * float64(s.median))
+	}
 	return s
 }

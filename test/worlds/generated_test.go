@@ -8,7 +8,10 @@ import (
 	"testing"
 )
 
-var worlds = flag.Uint64("worlds", 50, "how many worlds to generate, from -first-seed on")
+var (
+	worlds  = flag.Uint64("worlds", 50, "how many worlds to generate, from -first-seed on")
+	control = flag.Bool("control", false, "put the rival with other luck in the place of auto, to show how many faults are chance")
+)
 
 // A fault is one way in which the defaults can fall short in a world.
 type fault string
@@ -91,7 +94,14 @@ func sweep(t *testing.T, count uint64, generate func(uint64) *service, play func
 	}
 }
 
-func withEveryRule(s *service) score { return s.auto(0) }
+func withEveryRule(s *service) score {
+	if *control {
+		again := *s
+		again.luck++
+		return newMatch(&again).rival
+	}
+	return s.auto(0)
+}
 
 func TestGeneratedWorlds(t *testing.T) {
 	inParallel(t)

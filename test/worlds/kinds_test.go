@@ -61,6 +61,19 @@ var kindsOfWorld = []kindOfWorld{
 		s.setLoad(d.between(0.65, 0.8))
 		return s
 	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	{name: "short-lived clients need the only replica that has no queue", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 4, 2, 20*ms).with(3, func(m *machine) { m.slower = d.between(3, 4) })
+		s.lifetime, s.sigma, s.timeout, s.ignoreCancel = 30, 0.7, time.Second, true
+		s.setLoad(d.between(0.75, 0.8))
+		return s
+	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	{name: "a busy service slows down, and ignores the cancels of many clients", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 4, 1, 15*ms).stalling(0.025, 30)
+		s.clients, s.timeout, s.ignoreCancel = 7, time.Second, true
+		s.later = slices.Repeat([]machine{{workers: 1, slower: 4}}, 4)
+		s.setLoad(d.between(0.7, 0.75))
+		return s
+	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
 	{name: "the sizes differ", holds: noneFails, build: func(_ dice, seed uint64) *service {
 		s := alike(seed, 3, 16, 60*ms).at(260)
 		s.machines[1].workers, s.machines[2].workers, s.timeout = 4, 2, time.Second
@@ -84,6 +97,21 @@ var kindsOfWorld = []kindOfWorld{
 		s.errors = 0.03
 		return s
 	}, holds: func(_ *service, got score) bool { return got.failed() < 0.005 }},
+	{name: "two replicas fail often, and many callers give up at once", build: func(_ dice, seed uint64) *service {
+		s := alike(seed, 2, 100, 20*ms).at(500)
+		s.errors, s.errorTime, s.impatient = 0.15, 0.02, 0.4
+		return s
+	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	{name: "an outage, in which one replica fails and the other hangs", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 2, 100, 20*ms).at(d.scale(10, 2000))
+		s.later, s.impatient = []machine{{workers: 100, slower: 1, errors: 1}, {hung: true}}, d.Float64()
+		return s
+	}, holds: func(s *service, got score) bool { return got.extra() <= 0.1/2+200.0/float64(s.calls) }}, // half the run, and two bursts
+	{name: "an outage, in which all callers give up at once", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 3, 100, 20*ms).at(d.scale(10, 2000))
+		s.errors, s.errorTime, s.impatient = 1, 0.04, 1
+		return s
+	}, holds: func(_ *service, got score) bool { return got.extra() <= 0.1 }},
 	{name: "a third of many replicas are dead", build: manyDead, holds: noneFails},
 	{name: "the same, for POST", build: manyDead, holds: noneFails, client: throughHTTP(http.MethodPost)},
 	{name: "one replica fails one route", holds: noneFails, build: func(d dice, seed uint64) *service {

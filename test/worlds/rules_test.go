@@ -13,7 +13,7 @@ var eachRule = flag.Bool("each-rule", false, "turn off each rule of auto in turn
 
 var ruleNames = []string{
 	"AvoidSlow", "WeighLoad", "AvoidFailing", "StuckWorkers", "Probing", "WarmUp", "NoFavour", "EqualShare", "QueueReports",
-	"PayingAges", "SpareWorkers", "EarnFirst", "SilentReplica",
+	"AllLate", "PayingAges", "SpareWorkers", "EarnFirst", "SilentReplica",
 }
 
 // TestEachRuleIsNeeded fails for a rule that no world needs. Such a rule should be deleted.
