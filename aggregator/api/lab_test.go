@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"testing"
 	"time"
@@ -138,7 +139,7 @@ func TestOnlyItsOwnTrafficKeepsAnAttendedLease(t *testing.T) {
 func TestALeaseThatComesAfterItsCallerGaveUpIsReleased(t *testing.T) {
 	_, client := testServer(t, Options{Lab: true})
 	ctx, giveUp := context.WithCancel(t.Context())
-	giveUp()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { giveUp() }})
 	if _, err := client.Acquire(ctx, "a cancelled run"); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want the caller's cancel", err)
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,9 @@ func (c *Client) Acquire(ctx context.Context, holder string) (*Lease, error) {
 
 // AcquireOn is Acquire with more terms.
 func (c *Client) AcquireOn(ctx context.Context, terms Terms) (*Lease, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	terms.For = leaseTerm
 	// A caller who gives up still waits a moment for the answer, or a lease could be left with nobody to release it.
 	kept, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -44,7 +48,7 @@ func (c *Client) AcquireOn(ctx context.Context, terms Terms) (*Lease, error) {
 	if err != nil {
 		answered()
 		stop()
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	l := &Lease{client: c, id: id, stop: stop}
 	if !answered() {
