@@ -334,3 +334,18 @@ func TestUnderRealConcurrency(t *testing.T) {
 		t.Errorf("%d values were neither returned nor discarded", n)
 	}
 }
+
+func TestAReplicaThatLosesEveryRaceIsExpectedToBeSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hedger, first := newHedger(t, Settings{}, 0, 1, 2), 10*ms
+		service := func(random *rand.Rand, replica int) (time.Duration, error) {
+			return lognormal(random, [...]time.Duration{first, 10 * ms, 10 * ms}[replica], 0.1), nil
+		}
+		load(hedger, 1000, 200, service)
+		first = 300 * ms
+		load(hedger, 1000, 200, service)
+		if got := hedger.Stats().Replicas; got["0"].Expected < 2*got["1"].Expected {
+			t.Errorf("the slow replica is expected to take %v, and a healthy one %v", got["0"].Expected, got["1"].Expected)
+		}
+	})
+}

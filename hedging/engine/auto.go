@@ -11,7 +11,7 @@ import (
 // other calls have shown meanwhile. When it ends, its hedges are judged.
 
 // A replica is silent if it has answered nothing while its shard gave silentRounds answers for each replica.
-// It counts as hung if it has silentOpen attempts open, or if the call has waited twice its delay and the first guess.
+// It counts as hung if it has silentOpen attempts open, or if the call has waited twice as long as both its delay and the first guess.
 const silentRounds, silentOpen = 4, 16
 
 // isDue reports whether a call should have a hedge now. If not, it plans when to ask again.
@@ -25,10 +25,15 @@ func (c *Call) isDue(now time.Duration) bool {
 	tooLong := r.Timeout == clock.Never && (age >= policy.MaxProbe || c.Shard.answers > 0 && age/2 >= policy.FirstGuess(r.Timeout))
 	settled, askedBefore := r.Kind.auto.Settled(), race.refused || race.hedges > 0
 	stuck := askedBefore && (settled || tooLong)
-	switch wait := max(r.delay, 2*race.hedgedAt); {
-	case race.hedges == 0 && c.waitsForSilentReplica(age):
+	switch wait := max(r.delay, 2*race.hedgedAt, r.Kind.auto.Earliest(now)); {
+	case race.hedges == 0 && c.waitsForSilentReplica(age, wait):
 		return true
 	case age < wait:
+		if age >= r.delay {
+			race.why = DoesNotPay
+		} else if age >= r.Kind.auto.Percentile.Wait(r.Timeout) {
+			race.why = NothingLearned
+		}
 		race.wakeAfter(now, min(wait-age, max(minOffer, age/8)))
 	case r.Kind.payoff != nil && !r.Kind.payoff.Allows(int(race.hedges), age, r.delay):
 		race.why, race.refused = DoesNotPay, true
@@ -44,10 +49,10 @@ func (c *Call) isDue(now time.Duration) bool {
 	return false
 }
 
-func (c *Call) waitsForSilentReplica(age time.Duration) bool {
+func (c *Call) waitsForSilentReplica(age, wait time.Duration) bool {
 	r, to := c.Request, c.first.replica
 	silent := r.learning && !to.answered && c.Shard.answers >= silentRounds*uint64(len(c.Shard.replicas))
-	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= max(r.delay, policy.FirstGuess(r.Timeout)))
+	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= max(wait, policy.FirstGuess(r.Timeout)))
 }
 
 // judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller left early, shows

@@ -56,6 +56,20 @@ func (c *client) call(takes func(*Attempt) time.Duration) bool {
 	return true
 }
 
+// answered makes some calls that take so long on any replica.
+func (c *client) answered(calls int, takes time.Duration) {
+	for range calls {
+		c.call(func(*Attempt) time.Duration { return takes })
+	}
+}
+
+func firstHangs(a *Attempt) time.Duration {
+	if a.Role == policy.First {
+		return clock.Never
+	}
+	return ms
+}
+
 func TestANewClientWithNoDeadlineDoesNotWaitForEverOnAHungReplica(t *testing.T) {
 	for _, names := range [][]string{{"hung", "a"}, {"a", "hung"}, {"a", "b", "hung"}, {"hung", "hung", "a"}} {
 		c := newClient(names...)
@@ -77,20 +91,34 @@ func TestANewClientWithNoDeadlineDoesNotWaitForEverOnAHungReplica(t *testing.T) 
 
 func TestACallWithNoDeadlineIsHedgedHoweverManyHedgesHaveLost(t *testing.T) {
 	c := newClient("a", "b", "c")
-	for i := range 2000 {
-		takes := ms
-		if i%50 == 49 {
-			takes = time.Minute // on every replica, so its hedges lose
-		}
-		c.call(func(*Attempt) time.Duration { return takes })
+	for range 40 {
+		c.answered(49, ms)
+		c.answered(1, time.Minute) // its hedges lose
 	}
-	if !c.call(func(a *Attempt) time.Duration {
-		if a.Role == policy.First {
-			return clock.Never
-		}
-		return ms
-	}) {
+	if !c.call(firstHangs) {
 		t.Error("the call waits for ever")
+	}
+}
+
+func TestSlowAnswersHoldHedgesBackOnlyWhileTheyAreNews(t *testing.T) {
+	for idle, held := range map[time.Duration]bool{0: true, time.Hour: false} {
+		c := newClient("a", "b", "c")
+		c.answered(1000, 10*ms)
+		c.answered(2, 3*time.Second)
+		c.now += idle
+		start := c.now
+		if c.call(firstHangs); c.now-start > time.Second != held {
+			t.Errorf("after %v of quiet, the call took %v", idle, c.now-start)
+		}
+	}
+}
+
+func TestALateCallOfANewClientSaysThatNothingIsLearned(t *testing.T) {
+	c := newClient("a", "b")
+	c.answered(3, 10*ms)
+	c.answered(1, 500*ms)
+	if want := [reasons]int64{NothingLearned: 1}; c.tally.Unhedged != want {
+		t.Errorf("got the reasons %v, want %v", c.tally.Unhedged, want)
 	}
 }
 
@@ -109,9 +137,7 @@ func TestANewClientWithNoDeadlineDoesNotHedgeAllOfASlowBurst(t *testing.T) {
 
 func TestAClientThatHasUsedItsShareOfHedgesBlamesTheBudget(t *testing.T) {
 	c := newClient("a", "b")
-	for range 100 {
-		c.call(func(*Attempt) time.Duration { return 10 * ms })
-	}
+	c.answered(100, 10*ms)
 	c.rules.hedges = c.rules.calls
 	c.call(func(*Attempt) time.Duration { return c.kind.Wait(clock.Never) + ms })
 	if want := [reasons]int64{NoBudget: 1}; c.tally.Unhedged != want {

@@ -87,7 +87,7 @@ func (e *Engine) endCall(now time.Duration, c *Call, cause Cause) {
 	}
 	c.ended, c.Cause = true, cause
 	c.race.end()
-	if r := c.Request; c.race.hedges == 0 && c.race.why != NoReason && now-c.first.Sent > r.delay && r.rules.Max > 0 {
+	if r := c.Request; c.race.hedges == 0 && c.race.why != NoReason && (now-c.first.Sent > r.delay || c.race.why == NothingLearned) && r.rules.Max > 0 {
 		r.Tally.Unhedged[c.race.why]++
 	}
 	if c.Request.Kind.payoff != nil {
@@ -114,11 +114,11 @@ func (e *Engine) cancel(now time.Duration, a *Attempt) {
 		Outcome: policy.Cancelled, Overdue: now-a.Sent >= r.delay,
 		Overtaken: winner != nil && winner.Role == policy.Hedge && winner.ID > a.ID,
 	}
-	if e.teach(now, a); e.lesson.Overdue {
-		a.replica.answering = false
-	}
-	if a.Role == policy.Failover && a.Call.race.failovers > 0 && winner == nil && a.replica.answering {
-		r.rules.allowance.GiveBack() // its caller left early, and nothing points to an outage
+	e.teach(now, a)
+	// A failover whose caller left early shows no outage. But one answer vouches for only one such failover.
+	if race := &a.Call.race; a.Role == policy.Failover && race.failovers > 0 && winner == nil && !e.lesson.Overdue && a.replica.vouches {
+		r.rules.allowance.GiveBack()
+		race.failovers, a.replica.vouches = race.failovers-1, false
 	}
 	if r.rules.Cancel {
 		node := a.Node()

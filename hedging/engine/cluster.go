@@ -50,7 +50,7 @@ type replica struct {
 	breaker     policy.Breaker
 	pausedUntil time.Duration // it asked for less load
 	answered    bool          // ever
-	answering   bool          // its latest attempt was answered, apart from those that were cancelled early
+	vouches     bool          // it has answered since a cancelled failover to it was last given back
 }
 
 // NewShard returns a shard with a replica on each of these nodes, which differ.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"testing"
-	"time"
 
 	"github.com/taillight/taillight/hedging/policy"
 	"github.com/taillight/taillight/internal/clock"
@@ -18,9 +17,7 @@ func TestACallGoesBackToItsFirstReplicaOnlyIfItMay(t *testing.T) {
 		"the first replica left meanwhile": {removed: true, attempts: 2},
 	} {
 		c := newClient("a", "b")
-		for range 10 {
-			c.call(func(*Attempt) time.Duration { return 10 * ms })
-		}
+		c.answered(10, 10*ms)
 		c.Submit(c.now, &Request{
 			Calls: []Call{{Shard: c.shard, Due: clock.Never}}, Kind: c.kind, Timeout: clock.Never, Serial: true, Tally: &c.tally,
 		})

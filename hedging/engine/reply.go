@@ -96,11 +96,8 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 	if c.ended && outcome != policy.Answered {
 		outcome = policy.Cancelled
 	}
-	if outcome != policy.Cancelled {
-		to.answering = outcome == policy.Answered
-	}
 	if outcome == policy.Answered {
-		to.answered, c.Shard.answers = true, c.Shard.answers+1
+		to.answered, to.vouches, c.Shard.answers = true, true, c.Shard.answers+1
 	}
 	if outcome == policy.Failed && !to.answered && to.breaker.Closed() && a.open > 0 && to.Outstanding >= int(a.open) {
 		// In a new client's burst the quick errors all come back before the answers, and only seem to be in a row.

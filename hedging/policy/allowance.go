@@ -26,5 +26,5 @@ func (a *Allowance) Spend(urgent bool, openCalls int) bool {
 	return paid
 }
 
-// GiveBack records that a failover which was paid for has been answered.
+// GiveBack returns the price of a failover that was answered, or that showed no outage.
 func (a *Allowance) GiveBack() { a.budget.balance = min(a.budget.balance+token, a.budget.burst) }

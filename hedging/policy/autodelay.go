@@ -18,8 +18,7 @@ const (
 func AutoPercentile(budget float64) float64 { return max(50, 100-float64(budgetUsed*budget)) }
 
 // AutoDelay is a Percentile with limits. It waits at most twice the p90, so that frequent stalls cannot drag
-// it up to their own length. It waits at least twice the median, because an earlier hedge seldom wins. It also
-// waits twice as long as the latest calls took: when all become late at once, hedges would feed the overload.
+// it up to their own length. It waits at least twice the median, because an earlier hedge seldom wins.
 type AutoDelay struct {
 	Percentile
 	Off                     Rule
@@ -37,9 +36,17 @@ func (d *AutoDelay) Settled() bool { return d.readings >= 2*memory }
 // Queueing reports whether, not long ago, over a fifth of the calls seemed to wait for a worker.
 func (d *AutoDelay) Queueing() bool { return d.readings < d.queueingUntil || d.Off&SpareWorkers != 0 }
 
+// Earliest returns twice the latency of the latest calls. When all become late at once, earlier hedges would feed the overload.
+func (d *AutoDelay) Earliest(now time.Duration) time.Duration {
+	if latest := min(d.latest[0], d.latest[1]); now-d.latestSent < memory*latest && d.Off&AllLate == 0 {
+		return 2 * latest
+	}
+	return 0
+}
+
 // Wait implements Delay. The first answers are the quickest, so a delay that rests on few is made longer.
 func (d *AutoDelay) Wait(timeout time.Duration) time.Duration {
-	wait := max(d.Percentile.Wait(timeout), 2*min(d.latest[0], d.latest[1]))
+	wait := d.Percentile.Wait(timeout)
 	if d.readings == 0 || d.Settled() {
 		return wait
 	}
@@ -52,7 +59,7 @@ func (d *AutoDelay) Learn(a *Attempt) {
 	if !showsLatency(a) || d.readings == 0 && a.Outcome != Answered {
 		return
 	}
-	if sent := a.Now - a.Took; a.Outcome == Answered && sent > d.latestSent && d.Off&AllLate == 0 {
+	if sent := a.Now - a.Took; a.Outcome == Answered && sent > d.latestSent {
 		d.latest, d.latestSent = [2]time.Duration{a.Took, d.latest[0]}, sent
 	}
 	if ready := d.latencies.add(a.Now, a.Took); ready || !d.Settled() {
@@ -60,7 +67,7 @@ func (d *AutoDelay) Learn(a *Attempt) {
 		p20, p50, p80 := float64(at(20)), at(50), float64(at(80))
 		d.floor, d.delay, d.readings = 2*p50, min(at(d.p), 2*at(90)), d.readings+1
 		if p80/float64(p50) > max(spread, skew*float64(p50)/p20) {
-			d.queueingUntil = d.readings + 1 + memory*int(oneIf(d.Settled())) // queues come and go, and the danger stays
+			d.queueingUntil = d.readings + 1 + memory*int(oneIf(d.readings > 2*memory)) // queues come and go, and the danger stays
 		}
 	}
 }

@@ -41,6 +41,9 @@ func (r *record) learn(a *Attempt, g *group) {
 	}
 	// The older the record is, the more a new attempt counts.
 	weight := max(1.0/memory, min(strong, float64(g.calls-r.lastHeard)/float64(probeRounds*g.replicas)))
+	if shown := &a.Replica.Node.Expected; (a.Overdue || a.Overtaken) && r.answers > 0 && a.Took > *shown {
+		*shown = time.Duration(blend(float64(*shown), float64(a.Took), weight)) // its answer would have taken longer still
+	}
 	switch {
 	case a.Outcome == Dropped, a.Outcome == Cancelled && (!late || r.warmUp > 0 && r.answers > 0):
 		return // it was stopped before it could show anything

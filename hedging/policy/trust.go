@@ -19,8 +19,8 @@ func (g *group) tooQuick(r *record) bool {
 
 // hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
 func (g *group) hadItsShare(r *record, c *Choice) bool {
-	// To a new client, the only replica with no queue looks too quick. If the others are near the timeout, it is needed.
-	needed := r.answers < 2*memory && 2*g.upper > float64(FirstGuess(c.Timeout))
+	// To a new client, the only replica with no queue looks too quick. It may be needed if the others use much of the timeout.
+	needed := r.answers < 2*memory && 2*few*g.upper > float64(c.Timeout)
 	suspect := g.tooQuick(r) && !needed || few*(1-r.doubts) < 1-g.doubts || r.failed && r.answers < memory
 	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {
 		return true // hedges would take it over the share that least connections gives it

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/taillight/taillight/hedging"
+	"github.com/taillight/taillight/hedging/policy"
 )
 
 // kindOfWorld is a situation in which a policy can go wrong. Each seed draws its details anew.
@@ -102,11 +103,6 @@ var kindsOfWorld = []kindOfWorld{
 		s.errors, s.errorTime, s.impatient = 0.15, 0.02, 0.4
 		return s
 	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
-	{name: "an outage, in which one replica fails and the other hangs", build: func(d dice, seed uint64) *service {
-		s := alike(seed, 2, 100, 20*ms).at(d.scale(10, 2000))
-		s.later, s.impatient = []machine{{workers: 100, slower: 1, errors: 1}, {hung: true}}, d.Float64()
-		return s
-	}, holds: func(s *service, got score) bool { return got.extra() <= 0.1/2+200.0/float64(s.calls) }}, // half the run, and two bursts
 	{name: "an outage, in which all callers give up at once", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 3, 100, 20*ms).at(d.scale(10, 2000))
 		s.errors, s.errorTime, s.impatient = 1, 0.04, 1
@@ -243,5 +239,17 @@ func TestOneUsersLimitIsNotNoticedByOthers(t *testing.T) {
 	})
 	if got.failed() > 0.001 || got.rescued() < 0.9 {
 		t.Error(got)
+	}
+}
+
+// The timeout is shorter than the hedge delay, so no failover is late when its caller leaves.
+func TestFailoversToAHungReplicaAreCapped(t *testing.T) {
+	for _, balancer := range []policy.Balancer{&policy.Auto{}, policy.LeastOutstanding{}} {
+		s := alike(1, 2, 100, 100*ms).at(100)
+		s.later, s.timeout, s.sigma = []machine{{workers: 100, slower: 1, limit: 1e-3}, {hung: true}}, 180*ms, 0.1
+		got := s.onEngine(func(r *policy.Remedies) { r.Balancer = balancer })
+		if extra := got.extra() * float64(s.calls); extra > 0.1*float64(s.calls/2)+2*policy.DefaultBurst {
+			t.Errorf("%T: %.0f extra attempts in an outage of %d calls", balancer, extra, s.calls/2)
+		}
 	}
 }
