@@ -14,38 +14,38 @@ import (
 // It counts as hung if it has silentOpen attempts open, or if the call has waited twice as long as both its delay and the first guess.
 const silentRounds, silentOpen = 4, 16
 
-// isDue reports whether a call should have a hedge now. If not, it plans when to ask again.
+// isDue reports whether a call should have a hedge now. If not, it notes why, and plans when to ask again.
 func (c *Call) isDue(now time.Duration) bool {
-	r, race, age := c.Request, &c.race, now-c.race.start
-	r.delay = r.Kind.Wait(r.Timeout)
+	r, race, auto, age := c.Request, &c.race, c.Request.Kind.auto, now-c.race.start
+	r.delay = auto.Wait(r.Timeout)
 	race.delay = r.delay
+	wait, again := max(r.delay, 2*race.hedgedAt, auto.Earliest(now)), max(minOffer, age/8)
 	// A short-lived client would never pay back its budget's head start, so only a stuck call may use that.
 	earned := r.rules.hedges == 0 || float64(r.rules.hedges+1) <= float64(r.rules.calls)*r.rules.Budget
 	// With no deadline nothing else would end the call, so it cannot wait for the delay to settle.
 	tooLong := r.Timeout == clock.Never && (age >= policy.MaxProbe || c.Shard.answers > 0 && age/2 >= policy.FirstGuess(r.Timeout))
-	settled, askedBefore := r.Kind.auto.Settled(), race.refused || race.hedges > 0
-	stuck := askedBefore && (settled || tooLong)
-	switch wait := max(r.delay, 2*race.hedgedAt, r.Kind.auto.Earliest(now)); {
+	stuck := age/2 >= min(r.delay, r.Timeout/3) && (auto.Settled() || tooLong)
+	switch {
 	case race.hedges == 0 && c.waitsForSilentReplica(age, wait):
 		return true
+	case age < auto.Percentile.Wait(r.Timeout): // it is not late
+	case age < r.delay:
+		race.why = NothingLearned
 	case age < wait:
-		if age >= r.delay {
-			race.why = DoesNotPay
-		} else if age >= r.Kind.auto.Percentile.Wait(r.Timeout) {
-			race.why = NothingLearned
-		}
-		race.wakeAfter(now, min(wait-age, max(minOffer, age/8)))
+		race.why = DoesNotPay
 	case r.Kind.payoff != nil && !r.Kind.payoff.Allows(int(race.hedges), age, r.delay):
 		race.why, race.refused = DoesNotPay, true
-		race.wakeAfter(now, max(minOffer, age/8))
-	case !earned && !stuck && r.rules.Off&policy.EarnFirst == 0:
-		if race.why, race.refused = NothingLearned, true; settled {
-			race.why = NoBudget
-		}
-		race.offerAgain(now)
-	default:
+	case earned || stuck || r.rules.Off&policy.EarnFirst != 0:
 		return true
+	case auto.Settled():
+		race.why, race.refused = NoBudget, true
+	default:
+		race.why, race.refused = NothingLearned, true
 	}
+	if age < wait {
+		again = min(again, wait-age)
+	}
+	race.wakeAfter(now, again)
 	return false
 }
 
@@ -67,7 +67,7 @@ func (c *Call) judgeHedges(now time.Duration) {
 		switch age, ran := a.Sent-c.first.Sent, now-a.Sent; {
 		case a.Won() && ran < age:
 			r.Kind.payoff.Won(earlier, age, r.delay)
-		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil && !r.rules.Tie || ran >= age):
+		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil && !r.rules.Tie || ran >= age || now >= c.Due):
 			r.Kind.payoff.Lost(earlier, age, ran, r.delay, r.Kind.auto.Queueing())
 		}
 		earlier++

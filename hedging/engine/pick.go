@@ -50,9 +50,7 @@ func (e *Engine) choose(now time.Duration, c *Call, role policy.Role) *policy.Ch
 	rules, shard, choice := c.Request.rules, c.Shard, &e.choice
 	choice.Now, choice.Role, choice.Turn = now, role, shard.calls+uint64(shard.Number)
 	choice.Kind, choice.Shard, choice.Random = &c.Request.Kind.Kind, &shard.Shard, rules.random
-	choice.Timeout = c.Request.Timeout
-	choice.MustPay = c.Request.Kind.payoff != nil && !rules.Tie // replicas that take ties drop a loser from their queue
-	if choice.Age = 0; role != policy.First {
+	if choice.Age, choice.Timeout = 0, c.Request.Timeout; role != policy.First {
 		choice.Age = now - c.first.Sent
 	}
 	usable, allAvoided := choice.Usable[:0], true

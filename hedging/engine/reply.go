@@ -99,10 +99,6 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 	if outcome == policy.Answered {
 		to.answered, to.vouches, c.Shard.answers = true, true, c.Shard.answers+1
 	}
-	if outcome == policy.Failed && !to.answered && to.breaker.Closed() && a.open > 0 && to.Outstanding >= int(a.open) {
-		// In a new client's burst the quick errors all come back before the answers, and only seem to be in a row.
-		outcome = policy.Cancelled
-	}
 	if r.rules.Breaker && !c.Shard.Balanced {
 		to.breaker.Ended(now, a.ID, outcome)
 	}

@@ -19,18 +19,18 @@ func (a *Auto) Pick(c *Choice) *Replica {
 	if a.stuck(c, picked) || a.cost(c, g, picked) > g.tolerated(g.floor) {
 		picked = a.overrule(c, g, picked)
 	}
-	if own := recordOf(picked, c.Kind); c.Role == Hedge {
-		cannotWin := c.MustPay && a.Off&WeighLoad == 0 && own.expected(picked.Outstanding) > float64(c.Age)
-		if cannotWin || a.Off&EqualShare == 0 && g.couldCheat(own, c.Age) {
-			return nil
-		}
+	if c.Role == Hedge && a.Off&EqualShare == 0 && g.couldCheat(recordOf(picked, c.Kind), c.Age) {
+		return nil
 	}
 	return g.count(c, picked)
 }
 
 // overrule returns the least busy of the quickest replicas, unless the usual choice is about as quick.
 func (a *Auto) overrule(c *Choice, g *group, usual *Replica) *Replica {
-	suspect := func(r *Replica) bool { return r != usual && a.Off&NoFavour == 0 && g.farQuicker(recordOf(r, c.Kind)) }
+	// Least connections would pass a failing replica's calls on too. One stall is no failure.
+	own := recordOf(usual, c.Kind)
+	free := own.failed && (!a.stuck(c, usual) || own.failures > 1.0/few) || a.Off&NoFavour != 0
+	suspect := func(r *Replica) bool { return r != usual && !free && g.farQuicker(recordOf(r, c.Kind)) }
 	lowest, open := math.Inf(1), 0
 	for _, r := range c.Usable {
 		if open += r.Outstanding; !suspect(r) {
@@ -42,8 +42,7 @@ func (a *Auto) overrule(c *Choice, g *group, usual *Replica) *Replica {
 		return usual
 	}
 	return c.Cheapest(func(r *Replica) float64 {
-		// Least connections would keep a suspect no busier than the mean, apart from the calls that fail over.
-		favoured := suspect(r) && (r.Outstanding+1)*len(c.Usable) > open && (!recordOf(usual, c.Kind).failed || a.stuck(c, usual))
+		favoured := suspect(r) && (r.Outstanding+1)*len(c.Usable) > open // least connections keeps it no busier than the mean
 		if favoured || a.cost(c, g, r) > limit {
 			return math.Inf(1)
 		}
@@ -62,7 +61,8 @@ func (a *Auto) cost(c *Choice, g *group, r *Replica) float64 {
 	own, latency := recordOf(r, c.Kind), g.recent
 	switch {
 	case a.Off&EqualShare == 0 && g.hadItsShare(own, c):
-		latency = few * g.tolerated(max(g.upper, g.unloaded)) // so it is used anyway if the others are overloaded
+		others := g.tolerated(max(g.upper, g.unloaded)) // it is used anyway if they are overloaded, and sooner near the timeout
+		latency = min(max(2*others, float64(c.Timeout)/(2*few)), few*others)
 	case a.Off&AvoidSlow != 0, own.answers < few, own.warmUp > 0 && a.Off&WarmUp == 0:
 	case a.Off&WeighLoad != 0:
 		latency = own.latency

@@ -67,7 +67,7 @@ func (d *AutoDelay) Learn(a *Attempt) {
 		p20, p50, p80 := float64(at(20)), at(50), float64(at(80))
 		d.floor, d.delay, d.readings = 2*p50, min(at(d.p), 2*at(90)), d.readings+1
 		if p80/float64(p50) > max(spread, skew*float64(p50)/p20) {
-			d.queueingUntil = d.readings + 1 + memory*int(oneIf(d.readings > 2*memory)) // queues come and go, and the danger stays
+			d.queueingUntil = d.readings + 1 + longMemory*int(oneIf(d.readings > 2*memory)) // queues come and go, and the danger stays
 		}
 	}
 }

@@ -34,8 +34,6 @@ type Choice struct {
 	Age time.Duration
 	// Timeout is how long the call may take in all, or the longest Duration.
 	Timeout time.Duration
-	// MustPay says that a hedge is wanted only if it can win. With a fixed delay it is wanted anyway.
-	MustPay bool
 	// Usable are the replicas that are up and that this call has not tried, beginning with
 	// the one whose turn it is. There is at least one.
 	Usable []*Replica

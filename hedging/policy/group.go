@@ -39,6 +39,8 @@ func (g *group) count(c *Choice, r *Replica) *Replica {
 		}
 		g.calls++
 		own.lastCall, own.warmUp = g.calls, max(0, own.warmUp-1)
+	} else if g.tooQuick(own) {
+		own.lastCall += g.replicas // it pays with its next turn
 	}
 	return r
 }
@@ -67,8 +69,11 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 	g.unloaded = median(func(r *record) float64 { return r.expected(0) })
 	g.usual = median(func(r *record) float64 { return r.best })
 	g.upper, g.floor = a.answered[g.answered/2].best, g.usual
+	if g.answered == 2 {
+		g.usual = max(g.usual, farQuicker*g.upper/few) // two make no majority, so it takes a larger ratio
+	}
 	if !g.known {
-		g.upper = 2 * float64(attempt.Now-a.answered[0].firstSent) // a guess for the silent ones: twice as long as they have had
+		g.upper, g.doubts = 2*float64(attempt.Now-a.answered[0].firstSent), 0 // the silent ones may be right, and need twice their time so far
 	}
 	if g.recent = median(func(r *record) float64 { return r.latency }); a.answered[0].verified {
 		g.floor = a.answered[0].latency

@@ -75,7 +75,7 @@ func (r *record) fit(a *Attempt, weight float64) {
 	r.latency, r.open = r.latency*(1+float64(weight*miss)), blend(r.open, open, weight)
 	r.noise = blend(r.noise, max(miss, -miss), 1/float64(min(max(1, r.answers-1), longMemory)))
 	// The first answers of a burst are its quickest, so best follows the average until that burst has ended.
-	if r.latency < r.best || r.answers <= 2*few || a.Now-a.Took < r.firstAnswer {
+	if r.latency < r.best || r.answers <= few || a.Now-a.Took < r.firstAnswer {
 		r.best = r.latency
 	}
 }

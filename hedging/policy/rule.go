@@ -6,7 +6,7 @@ type Rule uint16
 // The rules of Auto, and then those of Hedging.Auto.
 const (
 	AvoidSlow     Rule = 1 << iota // pass over a replica that is clearly slower
-	WeighLoad                      // judge that, and whether a hedge can win there, at its present load
+	WeighLoad                      // judge that at its present load
 	AvoidFailing                   // count its failures against it
 	StuckWorkers                   // count a late attempt as open for a while after its cancel
 	Probing                        // test a replica that gets no calls

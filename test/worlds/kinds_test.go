@@ -115,6 +115,12 @@ var kindsOfWorld = []kindOfWorld{
 		s.names = 2
 		return s
 	}},
+	{name: "the slower of two replicas says 429, and both fail now and then", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 2, 3, 20*ms).with(1, func(m *machine) { m.slower, m.limit = d.between(3.5, 6), 10 })
+		s.errors, s.errorTime, s.sigma = 0.1, 1, 0.4
+		s.setLoad(d.between(0.5, 0.75))
+		return s
+	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
 	{name: "one provider says 429", build: func(d dice, seed uint64) *service {
 		return alike(seed, 3, 100, 20*ms).at(d.scale(50, 1000)).stalling(0.02, 50).with(1, func(m *machine) { m.limit = 0.01 })
 	}, holds: func(s *service, got score) bool { return rescues(s, got) && got.visits[0] < s.calls/20 }},
