@@ -349,3 +349,21 @@ func TestAReplicaThatLosesEveryRaceIsExpectedToBeSlow(t *testing.T) {
 		}
 	})
 }
+
+func TestAReplicaThatIsAddedGetsTheCallsThatWarmItUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var served atomic.Int64
+		service := func(random *rand.Rand, replica int) (time.Duration, error) {
+			if replica == 3 && served.Add(1) < 300 {
+				return lognormal(random, 40*ms, 0.1), nil
+			}
+			return lognormal(random, 10*ms, 0.1), nil
+		}
+		hedger := newHedger(t, Settings{}, 0, 1, 2)
+		load(hedger, 1000, 200, service)
+		hedger.SetReplicas(0, 1, 2, 3)
+		if load(hedger, 18_000, 200, service); served.Load() < 1000 {
+			t.Errorf("the new replica got %d of 18,000 calls", served.Load())
+		}
+	})
+}

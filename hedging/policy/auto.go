@@ -27,9 +27,9 @@ func (a *Auto) Pick(c *Choice) *Replica {
 
 // overrule returns the least busy of the quickest replicas, unless the usual choice is about as quick.
 func (a *Auto) overrule(c *Choice, g *group, usual *Replica) *Replica {
-	// Least connections would pass a failing replica's calls on too. One stall is no failure.
+	// Least connections would pass a failing replica's calls on too.
 	own := recordOf(usual, c.Kind)
-	free := own.failed && (!a.stuck(c, usual) || own.failures > 1.0/few) || a.Off&NoFavour != 0
+	free := own.failed || own.failures > strong || a.Off&NoFavour != 0
 	suspect := func(r *Replica) bool { return r != usual && !free && g.farQuicker(recordOf(r, c.Kind)) }
 	lowest, open := math.Inf(1), 0
 	for _, r := range c.Usable {

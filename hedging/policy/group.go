@@ -14,9 +14,8 @@ type group struct {
 	floor                                     float64 // no replica is believed to be quicker
 	recent, unloaded, noise, failures, doubts float64 // medians of the records as they are now
 
-	replicas, answered         int64
-	calls, unread, sharedUntil int64 // unread counts the attempts since the last comparison
-	known                      bool  // enough replicas have been heard of to tell which is right
+	replicas, calls, unread, sharedUntil int64 // unread counts the attempts since the last comparison
+	known                                bool  // enough replicas have been heard of to tell which is right
 }
 
 func groupOf(shard *Shard, kind *Kind) *group {
@@ -51,25 +50,26 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 	var heard int64
 	for _, r := range attempt.Shard.Replicas {
 		own := recordOf(r, attempt.Kind)
-		if heard += int64(oneIf(own.answers > 0 || own.failed)); own.answers > 0 {
+		if heard += int64(oneIf(own.answers > 0 || own.failures > 0)); own.answers > 0 {
 			a.answered = append(a.answered, own)
 		}
 	}
-	g.answered, g.unread = int64(len(a.answered)), 0
-	if g.known = heard >= min(g.replicas, few)-1; g.answered == 0 {
+	answered := len(a.answered)
+	g.unread = 0
+	if g.known = heard >= min(g.replicas, few)-1; answered == 0 {
 		return
 	}
 	median := func(of func(*record) float64) float64 {
 		slices.SortFunc(a.answered, func(x, y *record) int { return cmp.Compare(of(x), of(y)) })
-		return of(a.answered[(g.answered-1)/2])
+		return of(a.answered[(answered-1)/2])
 	}
 	g.failures = median(func(r *record) float64 { return r.failures })
 	g.doubts = median(func(r *record) float64 { return r.doubts })
 	g.noise = median(func(r *record) float64 { return r.noise })
 	g.unloaded = median(func(r *record) float64 { return r.expected(0) })
 	g.usual = median(func(r *record) float64 { return r.best })
-	g.upper, g.floor = a.answered[g.answered/2].best, g.usual
-	if g.answered == 2 {
+	g.upper, g.floor = a.answered[answered/2].best, g.usual
+	if answered == 2 {
 		g.usual = max(g.usual, farQuicker*g.upper/few) // two make no majority, so it takes a larger ratio
 	}
 	if !g.known {

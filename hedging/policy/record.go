@@ -22,7 +22,7 @@ type record struct {
 	answers, warmUp                    int64
 	lastCall, lastHeard                int64 // the group's count of calls when it last got one, and when one last ended
 	firstSent, firstAnswer, stuckUntil time.Duration
-	failed, verified                   bool // whether its last attempt failed, and its last answer was verified
+	failed, verified                   bool // whether its last attempt gave an error, and its last answer was verified
 }
 
 func recordOf(r *Replica, kind *Kind) *record { return Notes[record](&r.Memo, kind) }
@@ -49,11 +49,11 @@ func (r *record) learn(a *Attempt, g *group) {
 		return // it was stopped before it could show anything
 	case a.Outcome == Unavailable:
 		weight, r.warmUp = strong, warmUpCalls
-	case a.Outcome == Overloaded, late && r.answers == 0:
+	case a.Outcome == Overloaded:
 		weight = strong
 	}
-	r.lastHeard, r.failed = g.calls, a.Outcome != Answered
-	if r.failures = blend(r.failures, oneIf(r.failed), weight); r.failed {
+	r.lastHeard, r.failed = g.calls, a.Outcome != Answered && !late
+	if r.failures = blend(r.failures, oneIf(a.Outcome != Answered), weight); a.Outcome != Answered {
 		return
 	}
 	r.answers++

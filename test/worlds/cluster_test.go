@@ -45,7 +45,9 @@ func (s *service) callers() []caller {
 	callers, made, at := make([]caller, s.calls), make([]int, s.clients), time.Duration(0)
 	for i := range callers {
 		draws := random.Seed(s.seed).For(uint64(i))
-		at += time.Duration(draws.For(drawGap).Exponential() / s.rate * float64(time.Second))
+		if together := max(1, s.burst); i%together == 0 {
+			at += time.Duration(draws.For(drawGap).Exponential() * float64(together) / s.rate * float64(time.Second))
+		}
 		c := caller{number: i, begins: at, patience: s.timeout, draws: draws}
 		c.client, c.name = int(draws.For(drawClient).Uniform()*float64(s.clients)), int(draws.For(drawName).Uniform()*float64(s.names))
 		if made[c.client]++; s.lifetime > 0 {
@@ -117,6 +119,10 @@ func (c *cluster) send(from *caller, replica int, done func(*job)) *job {
 			return j
 		}
 		r.allowedAt = max(r.allowedAt, now) + gap
+	}
+	if j.answer = broken; c.longestQueue > 0 && len(r.queue) >= c.longestQueue {
+		c.after(c.median/50, j.reply)
+		return j
 	}
 	if c.plan(j, from, m, r.served); !m.hung {
 		r.queue = append(r.queue, j)

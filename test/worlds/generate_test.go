@@ -44,10 +44,12 @@ type service struct {
 	stallBy, heavyBy  float64 // in medians
 	stallsHoldWorkers bool
 	ignoreCancel      bool
+	longestQueue      int  // beyond it a replica says 503 at once; zero means no limit
 	trusted           bool // the replicas report their queues, and the client believes them
 
 	rate      float64 // calls a second
 	calls     int
+	burst     int // so many calls begin together; zero means one
 	timeout   time.Duration
 	impatient float64 // the share of callers who give up at once
 	names     int     // different words in the paths

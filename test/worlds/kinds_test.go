@@ -23,6 +23,10 @@ type kindOfWorld struct {
 
 func noneFails(_ *service, got score) bool { return got.failures == 0 }
 
+func asReliableAsTheRival(s *service, got score) bool {
+	return got.failed() <= s.rival().failed()+0.005
+}
+
 // at sets the rate, and returns the service.
 func (s *service) at(rate float64) *service {
 	s.rate = rate
@@ -61,20 +65,26 @@ var kindsOfWorld = []kindOfWorld{
 		s.machines[2].workers, s.sigma = 3, d.scale(0.1, 0.8)
 		s.setLoad(d.between(0.65, 0.8))
 		return s
-	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	}, holds: asReliableAsTheRival},
 	{name: "short-lived clients need the only replica that has no queue", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 4, 2, 20*ms).with(3, func(m *machine) { m.slower = d.between(3, 4) })
 		s.lifetime, s.sigma, s.timeout, s.ignoreCancel = 30, 0.7, time.Second, true
 		s.setLoad(d.between(0.75, 0.8))
 		return s
-	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	}, holds: asReliableAsTheRival},
 	{name: "a busy service slows down, and ignores the cancels of many clients", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 4, 1, 15*ms).stalling(0.025, 30)
 		s.clients, s.timeout, s.ignoreCancel = 7, time.Second, true
 		s.later = slices.Repeat([]machine{{workers: 1, slower: 4}}, 4)
 		s.setLoad(d.between(0.7, 0.75))
 		return s
-	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	}, holds: asReliableAsTheRival},
+	{name: "bursts fill short queues, which then say 503", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 8, 1, 20*ms)
+		s.longestQueue, s.burst = 5, 15+d.IntN(10)
+		s.setLoad(d.between(0.4, 0.5))
+		return s
+	}, holds: asReliableAsTheRival},
 	{name: "the sizes differ", holds: noneFails, build: func(_ dice, seed uint64) *service {
 		s := alike(seed, 3, 16, 60*ms).at(260)
 		s.machines[1].workers, s.machines[2].workers, s.timeout = 4, 2, time.Second
@@ -102,7 +112,7 @@ var kindsOfWorld = []kindOfWorld{
 		s := alike(seed, 2, 100, 20*ms).at(500)
 		s.errors, s.errorTime, s.impatient = 0.15, 0.02, 0.4
 		return s
-	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	}, holds: asReliableAsTheRival},
 	{name: "an outage, in which all callers give up at once", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 3, 100, 20*ms).at(d.scale(10, 2000))
 		s.errors, s.errorTime, s.impatient = 1, 0.04, 1
@@ -120,7 +130,7 @@ var kindsOfWorld = []kindOfWorld{
 		s.errors, s.errorTime, s.sigma = 0.1, 1, 0.4
 		s.setLoad(d.between(0.5, 0.75))
 		return s
-	}, holds: func(s *service, got score) bool { return got.failed() <= s.rival().failed()+0.005 }},
+	}, holds: asReliableAsTheRival},
 	{name: "one provider says 429", build: func(d dice, seed uint64) *service {
 		return alike(seed, 3, 100, 20*ms).at(d.scale(50, 1000)).stalling(0.02, 50).with(1, func(m *machine) { m.limit = 0.01 })
 	}, holds: func(s *service, got score) bool { return rescues(s, got) && got.visits[0] < s.calls/20 }},
