@@ -11,7 +11,7 @@ import (
 // other calls have shown meanwhile. When it ends, its hedges are judged.
 
 // A replica is silent if it has answered nothing while its shard gave silentRounds answers for each replica.
-// It counts as hung if it has silentOpen attempts open, or if the call has waited twice as long as both its delay and the first guess.
+// It counts as hung if it has silentOpen attempts open, or the call has waited twice its delay and two first guesses.
 const silentRounds, silentOpen = 4, 16
 
 // isDue reports whether a call should have a hedge now. If not, it notes why, and plans when to ask again.

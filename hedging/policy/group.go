@@ -30,7 +30,7 @@ func (g *group) tolerated(cost float64) float64 {
 	return max(clearly*cost/max(1.0/memory, 1-g.noise), cost+float64(MinDelay))
 }
 
-// count notes where a first attempt goes, and returns that replica. One that joins late starts its warm-up.
+// count notes where an attempt goes, and returns that replica. One that joins late starts its warm-up.
 func (g *group) count(c *Choice, r *Replica) *Replica {
 	if own := recordOf(r, c.Kind); c.Role == First {
 		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > probeRounds*g.replicas; joined {
@@ -39,7 +39,7 @@ func (g *group) count(c *Choice, r *Replica) *Replica {
 		g.calls++
 		own.lastCall, own.warmUp = g.calls, max(0, own.warmUp-1)
 	} else if g.tooQuick(own) {
-		own.lastCall += g.replicas // it pays with its next turn
+		own.lastCall = min(own.lastCall, g.calls) + g.replicas // a suspect pays for a later attempt with its next turn
 	}
 	return r
 }
@@ -73,7 +73,8 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 		g.usual = max(g.usual, farQuicker*g.upper/few) // two make no majority, so it takes a larger ratio
 	}
 	if !g.known {
-		g.upper, g.doubts = 2*float64(attempt.Now-a.answered[0].firstSent), 0 // the silent ones may be right, and need twice their time so far
+		// The guess for the silent ones is a plain answer, in twice the time that they have had.
+		g.upper, g.doubts = 2*float64(attempt.Now-a.answered[0].firstSent), 0
 	}
 	if g.recent = median(func(r *record) float64 { return r.latency }); a.answered[0].verified {
 		g.floor = a.answered[0].latency
