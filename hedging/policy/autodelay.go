@@ -36,12 +36,17 @@ func (d *AutoDelay) Settled() bool { return d.readings >= 2*memory }
 // Queueing reports whether, not long ago, over a fifth of the calls seemed to wait for a worker.
 func (d *AutoDelay) Queueing() bool { return d.readings < d.queueingUntil || d.Off&SpareWorkers != 0 }
 
-// Earliest returns twice the latency of the latest calls. When all become late at once, earlier hedges would feed the overload.
+// Earliest returns twice the latency of the latest calls, or more if they were late themselves.
+// When all calls become late at once, earlier hedges would feed the overload.
 func (d *AutoDelay) Earliest(now time.Duration) time.Duration {
-	if latest := min(d.latest[0], d.latest[1]); now-d.latestSent < memory*latest && d.Off&AllLate == 0 {
+	switch latest := min(d.latest[0], d.latest[1]); {
+	case now-d.latestSent > memory*latest, d.Off&AllLate != 0:
+		return 0
+	case latest > d.floor:
+		return few * latest
+	default:
 		return 2 * latest
 	}
-	return 0
 }
 
 // Wait implements Delay. The first answers are the quickest, so a delay that rests on few is made longer.
