@@ -32,7 +32,7 @@ type Counts struct {
 type Unhedged struct {
 	NotRepeatable  uint64 // the call was Serial, or its Judge said Last
 	NothingLearned uint64 // too few calls of its kind had been answered
-	DoesNotPay     uint64 // hedges at its age have been losing, or no replica was likely to give a quicker and right answer
+	DoesNotPay     uint64 // hedges at its age have been losing, the latest calls were all slow, or the other replica may be wrong
 	NoBudget       uint64
 	NoReplica      uint64 // every other one was tried, failing or paused
 }

@@ -55,7 +55,7 @@ func (c *Call) waitsForSilentReplica(age, wait time.Duration) bool {
 	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= max(wait, policy.FirstGuess(r.Timeout)))
 }
 
-// judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller left early, shows
+// judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller cancelled early, shows
 // nothing. Nor does an early loser where the replicas take ties, since they drop it from their queue.
 func (c *Call) judgeHedges(now time.Duration) {
 	r, earlier := c.Request, 0

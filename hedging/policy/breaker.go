@@ -19,7 +19,6 @@ var errFailed = errors.New("the replica failed")
 
 // Breaker stops traffic to one replica while it keeps failing. Only Answered and Failed
 // count. A lost race, a short deadline or a full queue says nothing of the replica's health.
-// Any answer closes it: in a burst, quick errors all come before the answers, and only seem to be in a row.
 //
 // gobreaker counts the failures and trips. The rest that follows is timed on the caller's
 // clock, because gobreaker would read the wall clock, which a simulation cannot move.
@@ -58,8 +57,8 @@ func (b *Breaker) Sent(id uint64) {
 
 // Ended records how an attempt ended.
 func (b *Breaker) Ended(now time.Duration, id uint64, outcome Outcome) {
-	if b.open && id != b.trial && outcome != Answered {
-		return // it was sent before the breaker opened, so only an answer is news
+	if b.open && id != b.trial {
+		return // it was sent before the breaker opened
 	}
 	b.trial = 0
 	switch {

@@ -35,10 +35,7 @@ func TestBreaker(t *testing.T) {
 	attempts(1, Failed)
 	expect("after one more", gobreaker.StateOpen, false)
 	b.Ended(now, 1000, Answered)
-	expect("after an old attempt answers", gobreaker.StateClosed, true)
-	attempts(breakerFailures, Failed)
-	b.Ended(now+breakerRest/2, 1001, Failed)
-	expect("after an old attempt fails", gobreaker.StateOpen, false)
+	expect("after an old attempt answers", gobreaker.StateOpen, false)
 
 	now += breakerRest
 	b.Sent(2000)

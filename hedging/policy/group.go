@@ -14,8 +14,9 @@ type group struct {
 	floor                                     float64 // no replica is believed to be quicker
 	recent, unloaded, noise, failures, doubts float64 // medians of the records as they are now
 
-	replicas, calls, unread, sharedUntil int64 // unread counts the attempts since the last comparison
-	known                                bool  // enough replicas have been heard of to tell which is right
+	replicas, answered         int64
+	calls, unread, sharedUntil int64 // unread counts the attempts since the last comparison
+	known                      bool  // enough replicas have been heard of to tell which is right
 }
 
 func groupOf(shard *Shard, kind *Kind) *group {
@@ -54,22 +55,21 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 			a.answered = append(a.answered, own)
 		}
 	}
-	answered := len(a.answered)
-	g.unread = 0
-	if g.known = heard >= min(g.replicas, few)-1; answered == 0 {
+	g.answered, g.unread = int64(len(a.answered)), 0
+	if g.known = heard >= min(g.replicas, few)-1; g.answered == 0 {
 		return
 	}
 	median := func(of func(*record) float64) float64 {
 		slices.SortFunc(a.answered, func(x, y *record) int { return cmp.Compare(of(x), of(y)) })
-		return of(a.answered[(answered-1)/2])
+		return of(a.answered[(g.answered-1)/2])
 	}
 	g.failures = median(func(r *record) float64 { return r.failures })
 	g.doubts = median(func(r *record) float64 { return r.doubts })
 	g.noise = median(func(r *record) float64 { return r.noise })
 	g.unloaded = median(func(r *record) float64 { return r.expected(0) })
 	g.usual = median(func(r *record) float64 { return r.best })
-	g.upper, g.floor = a.answered[answered/2].best, g.usual
-	if answered == 2 {
+	g.upper, g.floor = a.answered[g.answered/2].best, g.usual
+	if g.answered == 2 {
 		g.usual = max(g.usual, farQuicker*g.upper/few) // two make no majority, so it takes a larger ratio
 	}
 	if !g.known {

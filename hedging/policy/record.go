@@ -49,7 +49,7 @@ func (r *record) learn(a *Attempt, g *group) {
 		return // it was stopped before it could show anything
 	case a.Outcome == Unavailable:
 		weight, r.warmUp = strong, warmUpCalls
-	case a.Outcome == Overloaded:
+	case a.Outcome == Overloaded, late && r.answers == 0:
 		weight = strong
 	}
 	r.lastHeard, r.failed = g.calls, a.Outcome != Answered && !late

@@ -185,6 +185,19 @@ var kindsOfWorld = []kindOfWorld{
 		s.calls = 75
 		return s
 	}, holds: func(s *service, got score) bool { return got.p99() < 5*s.median }},
+	{name: "a replica is hung, and clients are short-lived and slow", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 3, 100, 10*ms).at(d.scale(0.3, 3)).with(1, func(m *machine) { m.hung = true })
+		s.lifetime, s.calls = 30, 900
+		return s
+	}, holds: func(_ *service, got score) bool { return got.failed() < 0.02 }},
+	{name: "a wrong replica is the only one to answer at first", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 2+d.IntN(2), 100, 40*ms).at(200).with(1, func(m *machine) { m.slower, m.answer = 0.05, empty })
+		s.later = slices.Clone(s.machines)
+		for i := range s.machines[1:] {
+			s.machines[1+i].errors = 1
+		}
+		return s
+	}, holds: func(s *service, got score) bool { return got.answers[1] > s.calls/2/len(s.machines)*2/3 }},
 	{name: "a wrong replica is a little quicker, and two are slow", build: func(_ dice, seed uint64) *service {
 		s := alike(seed, 6, 100, 20*ms).at(5)
 		s.machines[4].slower, s.machines[5].slower = 4, 4
