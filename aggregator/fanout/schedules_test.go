@@ -92,12 +92,12 @@ func newWorld(t *testing.T, seed uint64) *world {
 		w.nodes[i].scheduler.Configure(0, 0, w.settings.ForNode(i))
 		w.connect(i)
 	}
-	requests := uint64(40)
+	requests, span := uint64(40), 300*ms
 	if w.settings.Policy.Preset != "" {
-		requests = 120 // enough for a replica to be avoided, and then probed
+		requests, span = 300, 1500*ms // enough for a replica to be avoided, and then probed
 	}
 	for number := range requests {
-		w.at(w.upTo(300*ms), func() { w.submit(number) })
+		w.at(w.upTo(span), func() { w.submit(number) })
 	}
 	for range w.random.IntN(4) {
 		w.at(w.upTo(400*ms), func() { w.lose(w.random.IntN(len(w.nodes))) })

@@ -63,7 +63,8 @@ func (a *Auto) cost(c *Choice, g *group, r *Replica) float64 {
 	case a.Off&EqualShare == 0 && g.hadItsShare(own, c):
 		others := g.tolerated(max(g.upper, g.unloaded)) // it is used anyway if they are overloaded, and sooner near the timeout
 		latency = min(max(2*others, float64(c.Timeout)/(2*few)), few*others)
-	case a.Off&AvoidSlow != 0, own.answers < few, g.calls < 2*memory, own.warmUp > 0 && a.Off&WarmUp == 0: // too soon to judge
+	case a.Off&AvoidSlow != 0, own.warmUp > 0 && a.Off&WarmUp == 0:
+	case own.answers < few, g.calls < 2*memory && r.Outstanding > 0: // it is too soon to judge it, or the effect of its load
 	case a.Off&WeighLoad != 0:
 		latency = own.latency
 	default:
