@@ -100,9 +100,9 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		to.answered, to.vouches, c.Shard.answers = true, true, c.Shard.answers+1
 	}
 	// In a burst the quick errors, as from a full queue, come back before the answers, and only seem to be in a row.
-	// Auto weighs failures by itself. Any other balancer needs the breaker once the replica has answered.
-	if _, auto := r.rules.Balancer.(*policy.Auto); outcome == policy.Failed && (auto || !to.answered) &&
-		to.breaker.Closed() && a.open > 0 && to.Outstanding >= int(a.open) {
+	// Auto keeps a failing replica idle by itself. Any other balancer needs the breaker once the replica has answered.
+	if _, auto := r.rules.Balancer.(*policy.Auto); outcome == policy.Failed && to.breaker.Closed() && a.open > 0 &&
+		(auto && to.Outstanding > 0 || !to.answered && to.Outstanding >= int(a.open)) {
 		outcome = policy.Cancelled
 	}
 	if r.rules.Breaker && !c.Shard.Balanced {

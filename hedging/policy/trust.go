@@ -21,7 +21,7 @@ func (g *group) tooQuick(r *record) bool {
 func (g *group) hadItsShare(r *record, c *Choice) bool {
 	// To a new client, the only replica with no queue looks too quick. It may be needed if the others use much of the timeout.
 	needed := r.answers < 2*memory && 2*few*g.upper > float64(c.Timeout)
-	badStart := r.answers < memory && r.failed && r.failures > 1.0/memory // one error is not enough
+	badStart := r.answers < memory && r.failed && r.failures > 1.0/memory // one error is seldom enough
 	suspect := g.tooQuick(r) && !needed || few*(1-r.doubts) < 1-g.doubts || badStart
 	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {
 		return true // hedges would take it over the share that least connections gives it

@@ -80,8 +80,8 @@ var kindsOfWorld = []kindOfWorld{
 		return s
 	}, holds: asReliableAsTheRival},
 	{name: "bursts fill short queues, which then say 503", build: func(d dice, seed uint64) *service {
-		s := alike(seed, 8, 1, 20*ms)
-		s.longestQueue, s.burst = 5, 15+d.IntN(10)
+		s := alike(seed, 2+d.IntN(7), 1, 20*ms)
+		s.longestQueue, s.burst = 5, int(d.scale(2, 30))*len(s.machines)
 		s.setLoad(d.between(0.4, 0.5))
 		return s
 	}, holds: asReliableAsTheRival},
