@@ -198,6 +198,17 @@ var kindsOfWorld = []kindOfWorld{
 		}
 		return s
 	}, holds: func(s *service, got score) bool { return got.answers[1] > s.calls/2/len(s.machines)*2/3 }},
+	{name: "one replica of two is wrong, and five times quicker", build: func(_ dice, seed uint64) *service {
+		return alike(seed, 2, 100, 20*ms).at(20).with(1, func(m *machine) { m.slower, m.answer = 0.2, empty })
+	}, holds: func(s *service, got score) bool { return got.shareOfFirst() <= s.balanced(true).shareOfFirst()+0.05 }},
+	{name: "one replica of two is wrong, and gets the hedges of the other", build: func(_ dice, seed uint64) *service {
+		return alike(seed, 2, 100, 20*ms).at(100).stalling(0.06, 50).with(1, func(m *machine) { m.slower, m.answer = 0.02, empty })
+	}, holds: func(_ *service, got score) bool { return got.shareOfFirst() <= 0.51 }},
+	{name: "a replica says 403 before the others have answered a new client", build: func(_ dice, seed uint64) *service {
+		s := alike(seed, 10, 100, 20*ms).at(2000).with(1, func(m *machine) { m.slower, m.answer = 0.1, forbidden })
+		s.lifetime = 30
+		return s
+	}, holds: func(_ *service, got score) bool { return got.shareOfFirst() <= 0.12 }},
 	{name: "a wrong replica is a little quicker, and two are slow", build: func(_ dice, seed uint64) *service {
 		s := alike(seed, 6, 100, 20*ms).at(5)
 		s.machines[4].slower, s.machines[5].slower = 4, 4
