@@ -26,16 +26,21 @@ func execution(expression string) string {
 	return fmt.Sprintf(`{"script": %s, "args": []}`, script)
 }
 
+// scratch is a TempDir whose removal may fail, since a browser's helper processes may still be writing there.
+func scratch(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "browser")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
 // start runs a program, with a home of its own, until the test ends.
 func start(t *testing.T, cmd *exec.Cmd, environment ...string) {
-	home, err := os.MkdirTemp("", "browser")
-	must(t, err)
-	cmd.Env = append(append(os.Environ(), "HOME="+home), environment...)
+	cmd.Env = append(append(os.Environ(), "HOME="+scratch(t)), environment...)
 	must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Signal(os.Interrupt)
 		_ = cmd.Wait()
-		_ = os.RemoveAll(home) // its helper processes may still be writing there
 	})
 }
 
@@ -95,7 +100,7 @@ user_pref("network.connectivity-service.enabled", false);
 
 // Firefox opens an address in Firefox.
 func Firefox(t *testing.T, url string) Page {
-	firefox, profile := program(t, "firefox-esr"), t.TempDir()
+	firefox, profile := program(t, "firefox-esr"), scratch(t)
 	must(t, os.WriteFile(filepath.Join(profile, "user.js"), []byte(firefoxSettings), 0o600))
 	start(t, exec.Command(firefox, "--headless", "--marionette", "--no-remote", "--profile", profile))
 	var port []byte

@@ -3,6 +3,7 @@ package redistest
 
 import (
 	"context"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -85,7 +86,7 @@ func start(tb testing.TB, dir, url string, args []string) *Server {
 	return s
 }
 
-// Kill ends the server as kill -9 does.
+// Kill ends the server as kill -9 does. It waits for any child that was rewriting the append-only file.
 func (s *Server) Kill() {
 	if s.process != nil {
 		_ = s.process.Process.Kill()
@@ -99,6 +100,7 @@ func (s *Server) Restart() {
 	s.tb.Helper()
 	s.Kill()
 	process := exec.Command("redis-server", s.args...)
+	process.Stdout = io.Discard // Wait then lasts until the server's children have closed this pipe too
 	check(s.tb, process.Start())
 	s.process = process
 	Eventually(s.tb, "Redis answers", func() bool {
