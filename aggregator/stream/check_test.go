@@ -109,6 +109,7 @@ func TestARightThatIsTakenAwayLeavesNoScriptHalfDone(t *testing.T) {
 				return err != nil && strings.Contains(err.Error(), "cannot be written") || server.Len(BlocksKey) == 0
 			})
 			equal(t, "pending", server.Client.XPending(t.Context(), BlocksKey, Group).Val().Count, 20)
+			eventually(t, "the log tells", func() bool { return c.log.has("Redis fails") }) // health changes first
 			if !c.log.has(command) {
 				t.Fatalf("the log does not name the command: %s", c.log)
 			}

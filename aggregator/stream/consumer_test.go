@@ -414,7 +414,7 @@ func TestNothingIsAcknowledgedWhileVerdictsCannotBeWritten(t *testing.T) {
 	addHeaders(server, 0, 10)
 	c := startConsumer(t, server.URL, &fakeNodes{}, never)
 	eventually(t, "the log tells", func() bool { return c.log.has("WRONGTYPE") })
-	equal(t, "healthy", c.Healthy(t.Context()) == nil, false)
+	awaitUnhealthy(t, c, "WRONGTYPE") // the sweep for stale entries may have logged it before any other read
 	must(t, server.Client.Del(t.Context(), VerdictsKey).Err())
 	awaitEmpty(t, server)
 	wantHeaders(t, server, 0, 10)
