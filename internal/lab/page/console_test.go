@@ -27,6 +27,8 @@ const patience = time.Minute
 type fixture struct {
 	*testing.T
 	*Console
+	// visitor is not http.DefaultClient, whose requests can break when another test closes its server.
+	visitor *http.Client
 }
 
 func startLab(t *testing.T, absence time.Duration) fixture {
@@ -52,7 +54,7 @@ func startLab(t *testing.T, absence time.Duration) fixture {
 	t.Cleanup(c.Close)
 	server.Config.Handler = api.NewServer(a, api.Options{Lab: true, Page: c})
 	server.Start()
-	return fixture{t, c}
+	return fixture{t, c, server.Client()}
 }
 
 func (l fixture) ask(method, path string, want int, header ...string) string {
@@ -64,7 +66,7 @@ func (l fixture) ask(method, path string, want int, header ...string) string {
 	if header != nil {
 		request.Header.Set(header[0], header[1])
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := l.visitor.Do(request)
 	if err != nil {
 		l.Fatal(err)
 	}
