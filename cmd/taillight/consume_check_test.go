@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/taillight/taillight/aggregator/stream"
+	"github.com/taillight/taillight/test/porttest"
 	"github.com/taillight/taillight/test/redistest"
 )
 
@@ -23,7 +24,7 @@ func TestAnUnfitRedisIsRefusedBeforeAnyWrite(t *testing.T) {
 	} {
 		t.Run(row.says, func(t *testing.T) {
 			t.Parallel()
-			_, port, _ := strings.Cut(redistest.FreeAddress(t), ":")
+			_, port, _ := strings.Cut(porttest.Reserve(t), ":")
 			server := redistest.StartTCP(t, strings.Fields(strings.Replace(row.settings, "PORT", port, 1))...)
 			for _, line := range []string{"feed --generate 5", "consume", "serve --listen 127.0.0.1:0", "quarantine release 1 --reason fine"} {
 				ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second) // a service that is not refused runs on

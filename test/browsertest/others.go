@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/taillight/taillight/test/porttest"
 )
 
 // Both browsers take WebDriver's commands: WebKitGTK over HTTP, and Firefox in its own framing,
@@ -54,12 +56,11 @@ func WebKit(t *testing.T, url string) Page {
 	_, err = fmt.Fscan(said, &display)
 	must(t, err)
 
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
-	start(t, exec.Command(driver, fmt.Sprint("--port=", free.Addr().(*net.TCPAddr).Port)), fmt.Sprint("DISPLAY=:", display))
+	reserved := porttest.Reserve(t)
+	_, port, _ := strings.Cut(reserved, ":")
+	start(t, exec.Command(driver, "--port="+port), fmt.Sprint("DISPLAY=:", display))
 
-	address := "http://" + free.Addr().String() + "/session"
+	address := "http://" + reserved + "/session"
 	var session struct{ Value struct{ SessionID string } }
 	if !soon(func() bool { err = call(http.MethodPost, address, `{"capabilities": {}}`, &session); return err == nil }) {
 		t.Fatal(err)

@@ -14,6 +14,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/taillight/taillight/test/porttest"
 )
 
 // Server is a redis-server with an append-only file that is synced each second.
@@ -41,18 +43,9 @@ func Start(tb testing.TB, args ...string) *Server {
 // StartTCP is Start on a loopback port.
 func StartTCP(tb testing.TB, args ...string) *Server {
 	tb.Helper()
-	address := FreeAddress(tb)
+	address := porttest.Reserve(tb)
 	host, port, _ := net.SplitHostPort(address)
 	return start(tb, shortDir(tb), "redis://"+address, append([]string{"--bind", host, "--port", port}, args...))
-}
-
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress(tb testing.TB) string {
-	tb.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(tb, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // shortDir is a TempDir whose name leaves room for a socket's.
