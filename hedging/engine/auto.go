@@ -58,8 +58,8 @@ func (c *Call) waitsForSilentReplica(age, wait time.Duration) bool {
 // judgeHedges tells the Payoff of a call that has ended. A hedge that failed, or whose caller cancelled early, shows
 // nothing. Nor does an early loser where the replicas take ties, since they drop it from their queue.
 func (c *Call) judgeHedges(now time.Duration) {
-	r, earlier := c.Request, 0
-	r.Kind.payoff.Called(c.Winner != nil)
+	r, earlier, queueing := c.Request, 0, c.Request.Kind.auto.Queueing()
+	r.Kind.payoff.Called(c.Winner != nil, queueing)
 	for a := c.first.next; a != nil; a = a.next {
 		if a.Role != policy.Hedge {
 			continue
@@ -68,7 +68,7 @@ func (c *Call) judgeHedges(now time.Duration) {
 		case a.Won() && ran < age:
 			r.Kind.payoff.Won(earlier, age, r.delay)
 		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil && !r.rules.Tie || ran >= age || now >= c.Due):
-			r.Kind.payoff.Lost(earlier, age, ran, r.delay, r.Kind.auto.Queueing())
+			r.Kind.payoff.Lost(earlier, age, ran, r.delay, queueing, now >= c.Due)
 		}
 		earlier++
 	}

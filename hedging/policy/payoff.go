@@ -7,8 +7,7 @@ import (
 
 const (
 	ages       = 32   // so many that a call which hangs always reaches one that is open
-	mostPoints = 8    // an age holds, or owes, at most so many points
-	trialEvery = 6000 // an age earns a point in so many calls, so that one which is closed gets a trial
+	trialEvery = 1500 // an age earns a point in so many calls, so that one which is closed gets a trial
 )
 
 // Payoff lets a call be hedged at the first age at which hedges have been winning. The ages are the
@@ -17,51 +16,59 @@ const (
 // calls. Such hedges lose, which closes the early ages. A stall that outlasts them is hedged later.
 // The zero Payoff has every age open.
 type Payoff struct {
-	points            [2][ages]float64 // for first hedges and for later ones; an age closes when it owes a point
-	calls, unanswered int              // unanswered counts the calls since the last answer
+	points            [2][ages]float64 // for first hedges and for later ones; an age closes when it owes more than two
+	before            [2][ages]float64 // the points before the latest calls that got no answer
+	calls, unanswered int              // unanswered counts those calls
 }
 
 func step(age, delay time.Duration) int { return min(bits.Len64(uint64(age/delay/2)), ages-1) }
 
 func (p *Payoff) add(earlier, step int, points float64) {
 	at := &p.points[min(earlier, 1)][step]
-	*at = min(max(*at+points, -mostPoints), mostPoints)
+	*at = min(max(*at+points, -memory), longMemory)
 }
 
 // Allows reports whether a call of this age, which has had some earlier hedges, may have another.
 func (p *Payoff) Allows(earlier int, age, delay time.Duration) bool {
-	return p.points[min(earlier, 1)][step(age, delay)] > -1
+	return p.points[min(earlier, 1)][step(age, delay)] >= -2
 }
 
 // Won records a hedge that answered first, and in less time than the call had already waited.
-// That also speaks a little for the age before.
+// That also speaks for the age before.
 func (p *Payoff) Won(earlier int, age, delay time.Duration) {
-	p.add(earlier, step(age, delay), 1)
-	p.add(earlier, max(0, step(age, delay)-1), 1.0/few)
+	at := step(age, delay)
+	if p.add(earlier, at, few); at > 0 {
+		p.add(earlier, at-1, few/2)
+	}
 }
 
-// Lost records a hedge that ran in vain. It would have lost at each age that it outlasted, too. A first
-// hedge costs little while there are workers to spare. Where calls queue, its time was taken from others.
-func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing bool) {
-	cost := 1.0/few + oneIf(earlier > 0)
+// Lost records a hedge that ran in vain. It would have lost at each age that it outlasted, too. A first hedge
+// costs little while there are workers to spare. Where calls queue, its time was taken from others.
+// One that timed out counts twice at its own age, since it may still be running.
+func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing, timedOut bool) {
+	cost := max(1, few*oneIf(earlier > 0))
 	if queueing {
-		cost = 1 + float64(ran/delay)
+		cost = few + float64(ran/delay)
 	}
-	for at := step(age, delay); at == step(age, delay) || at < step(age+ran, delay); at++ {
+	p.add(earlier, step(age, delay), -cost-float64(cost*oneIf(timedOut)))
+	for at := step(age, delay) + 1; at < step(age+ran, delay); at++ {
 		p.add(earlier, at, -cost)
 	}
 }
 
-// Called records a call that has ended.
-func (p *Payoff) Called(answered bool) {
-	if answered && p.unanswered >= memory {
-		*p = Payoff{} // the hedges that lost in an outage say nothing of the time after it
+// Called records a call that has ended. Trials are earned more slowly where calls queue.
+func (p *Payoff) Called(answered, queueing bool) {
+	if !answered && p.unanswered == 0 {
+		p.before = p.points
+	} else if answered && p.unanswered >= memory {
+		p.points = p.before // the hedges that lost in an outage say nothing of the time after it
 	}
 	if p.calls, p.unanswered = p.calls+1, p.unanswered+1; answered {
 		p.unanswered = 0
 	}
+	earned := float64(longMemory) / trialEvery / max(1, few*oneIf(queueing))
 	for at := 0; p.calls%longMemory == 0 && at < ages; at++ {
-		p.add(0, at, float64(longMemory)/trialEvery)
-		p.add(1, at, float64(longMemory)/trialEvery)
+		p.add(0, at, earned)
+		p.add(1, at, earned)
 	}
 }

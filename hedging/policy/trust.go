@@ -17,12 +17,15 @@ func (g *group) tooQuick(r *record) bool {
 	return !r.verified && r.answers > 0 && tooQuick*r.best*(1+few/float64(r.answers)) < g.upper
 }
 
+// doubted reports whether a replica gives far fewer plain answers than most.
+func (g *group) doubted(r *record) bool { return few*(1-r.doubts) < 1-g.doubts }
+
 // hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
 func (g *group) hadItsShare(r *record, c *Choice) bool {
 	// To a new client, the only replica with no queue looks too quick. It may be needed if the others use much of the timeout.
 	needed := r.answers < 2*memory && 2*few*g.upper > float64(c.Timeout)
-	badStart := r.answers < memory && r.failed && r.failures > 1.0/memory // one error is seldom enough
-	suspect := g.tooQuick(r) && !needed || few*(1-r.doubts) < 1-g.doubts || badStart
+	onlyFails := r.answers == 0 && r.failures > 1.0/memory // one error is seldom enough
+	suspect := g.tooQuick(r) && !needed || g.doubted(r) || onlyFails
 	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {
 		return true // hedges would take it over the share that least connections gives it
 	}

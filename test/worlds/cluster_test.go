@@ -124,7 +124,7 @@ func (c *cluster) send(from *caller, replica int, done func(*job)) *job {
 		c.after(c.median/50, j.reply)
 		return j
 	}
-	if c.plan(j, from, m, r.served); !m.hung {
+	if c.plan(j, from, m, r.served); !m.hung && (now < c.silence[0] || now >= c.silence[1]) {
 		r.queue = append(r.queue, j)
 		c.work(replica)
 	}
@@ -222,7 +222,7 @@ func (c *cluster) end(from *caller, j *job) {
 	if c.waited++; j != nil && j.answer < broken || took >= from.patience {
 		c.timed, c.sum = c.timed+1, c.sum+took
 	}
-	if from.stalled > 0 {
+	if from.stalled > 0 && from.begins >= c.silence[1] { // stalls count from the end of any silence
 		if c.stalledCalls++; j != nil && took < from.stalled/2 {
 			c.rescues++
 		}

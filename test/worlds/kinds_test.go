@@ -85,6 +85,60 @@ var kindsOfWorld = []kindOfWorld{
 		s.setLoad(d.between(0.4, 0.5))
 		return s
 	}, holds: asReliableAsTheRival},
+	{name: "a replica is rightly ten times quicker, and is needed to meet a tight timeout", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 3, 4, 20*ms).with(1, func(m *machine) { m.slower = 1 / d.between(10, 20) })
+		s.timeout = 11 * s.median / 2
+		s.setLoad(d.between(0.4, 0.6))
+		return s
+	}, holds: asReliableAsTheRival},
+	{name: "heavy calls outlast the timeout, on busy servers that ignore a cancel", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 3, 16, 20*ms)
+		s.heavy, s.heavyBy, s.ignoreCancel, s.timeout = d.between(0.02, 0.04), 30, true, 12*s.median
+		s.setLoad(0.6)
+		return s
+	}, holds: func(s *service, got score) bool { return asReliableAsTheRival(s, got) && got.extra() < 0.01 }},
+	{name: "heavy calls overload small servers again and again", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 2, 2, 20*ms)
+		s.heavy, s.heavyBy, s.ignoreCancel, s.timeout = d.between(0.03, 0.05), 30, true, 7*s.median
+		s.setLoad(0.73)
+		return s
+	}, holds: func(_ *service, got score) bool { return got.extra() < 0.005 }},
+	{name: "heavy calls make queues that come and go", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 7, 1, 20*ms)
+		s.heavy, s.heavyBy, s.ignoreCancel, s.timeout = d.between(0.025, 0.03), 14, true, 11*s.median
+		s.calls = 12_000
+		s.setLoad(0.66)
+		return s
+	}, holds: func(_ *service, got score) bool { return got.extra() < 0.02 }},
+	{name: "a few calls hang on any replica, among stalls", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 3, 1000, 20*ms).at(d.scale(2, 500)).stalling(0.02, 50)
+		s.heavy, s.heavyBy = d.scale(0.001, 0.005), 1000
+		return s
+	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.9 }},
+	{name: "stalls go on after all replicas were silent for a while", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 3, 100, 20*ms).at(100).stalling(0.02, 50)
+		s.calls, s.silence[0] = 12_000, time.Duration(d.between(10, 20)*float64(time.Second))
+		s.silence[1] = s.silence[0] + time.Duration(d.between(10, 20)*float64(time.Second))
+		return s
+	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.75 }},
+	{name: "two of many replicas fail at once, and clients are short-lived", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 20+d.IntN(10), 100, 20*ms).at(1500).with(2, func(m *machine) { m.errors = 1 })
+		s.errorTime, s.lifetime = 0.02, 30
+		return s
+	}, holds: func(s *service, got score) bool { return got.visits[0] < s.calls/s.lifetime*5/2 }}, // a client tries it about twice
+	{name: "a replica says 404, and the others are busy with heavy calls", build: func(d dice, seed uint64) *service {
+		s := alike(seed, 4, 1, 20*ms)
+		s.heavy, s.heavyBy, s.sigma = 0.025, 18, 0.7
+		s.setLoad(d.between(0.68, 0.73))
+		return s.with(1, func(m *machine) { m.slower, m.answer = 0.05, notFound })
+	}, holds: func(_ *service, got score) bool { return got.shareOfFirst() <= 0.27 }},
+	{name: "short-lived clients find small, slow replicas beside large ones", build: func(_ dice, seed uint64) *service {
+		s := alike(seed, 4, 1, 20*ms)
+		s.machines = []machine{{workers: 1, slower: 2.5}, {workers: 3, slower: 1.1}, {workers: 4, slower: 2.8}, {workers: 1, slower: 4}}
+		s.lifetime, s.ignoreCancel, s.sigma, s.timeout = 30, true, 0.45, 60*s.median
+		s.setLoad(0.62)
+		return s
+	}, holds: asReliableAsTheRival},
 	{name: "the sizes differ", holds: noneFails, build: func(_ dice, seed uint64) *service {
 		s := alike(seed, 3, 16, 60*ms).at(260)
 		s.machines[1].workers, s.machines[2].workers, s.timeout = 4, 2, time.Second
