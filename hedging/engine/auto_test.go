@@ -144,3 +144,27 @@ func TestAClientThatHasUsedItsShareOfHedgesBlamesTheBudget(t *testing.T) {
 		t.Errorf("got the reasons %v, want %v", c.tally.Unhedged, want)
 	}
 }
+
+// Auto learns apart for each kind, so with many kinds it is the breaker that must stop the calls.
+func TestAReplicaThatFailsEveryKindIsSoonShutOut(t *testing.T) {
+	const calls, inFlight = 6000, 60
+	c := newClient("a", "b", "sick")
+	c.answered(100, inFlight*ms)
+	var open []*Attempt
+	failed := 0
+	for i := range calls {
+		for c.now += ms; len(open) > 0 && c.now-open[0].Sent >= inFlight*ms; open = open[1:] {
+			reply := Reply{Outcome: policy.Answered}
+			if open[0].Node().Name == "sick" {
+				reply.Outcome, failed = policy.Failed, failed+1
+			}
+			c.Reply(c.now, open[0], &reply)
+		}
+		c.Submit(c.now, &Request{Calls: []Call{{Shard: c.shard, Due: clock.Never}}, Kind: c.NewKind(1 + i), Timeout: clock.Never, Tally: &c.tally})
+		open = append(open, c.Actions.Sends...)
+		c.Actions.Reset()
+	}
+	if failed > calls/20 {
+		t.Errorf("%d of %d calls reached it", failed, calls)
+	}
+}

@@ -46,11 +46,13 @@ type Shard struct {
 
 type replica struct {
 	policy.Replica
-	node        *Node
-	breaker     policy.Breaker
-	pausedUntil time.Duration // it asked for less load
-	answered    bool          // ever
-	vouches     bool          // it has answered since a cancelled failover to it was last given back
+	node         *Node
+	breaker      policy.Breaker
+	pausedUntil  time.Duration // it asked for less load
+	answered     bool          // ever
+	failingSince time.Duration
+	failing      bool // it has failed since its last answer
+	vouches      bool // it has answered since a cancelled failover to it was last given back
 }
 
 // NewShard returns a shard with a replica on each of these nodes, which differ.

@@ -97,12 +97,8 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		outcome = policy.Cancelled
 	}
 	if outcome == policy.Answered {
-		to.answered, to.vouches, c.Shard.answers = true, true, c.Shard.answers+1
-	}
-	// In a burst the quick errors, as from a full queue, come back before the answers, and only seem to be in a row.
-	// Auto keeps a failing replica idle by itself. Any other balancer needs the breaker once the replica has answered.
-	if _, auto := r.rules.Balancer.(*policy.Auto); outcome == policy.Failed && to.breaker.Closed() && a.open > 0 &&
-		(auto && to.Outstanding > 0 || !to.answered && to.Outstanding >= int(a.open)) {
+		to.answered, to.vouches, to.failing, c.Shard.answers = true, true, false, c.Shard.answers+1
+	} else if outcome == policy.Failed && to.mayBeInBurst(now, a) {
 		outcome = policy.Cancelled
 	}
 	if r.rules.Breaker && !c.Shard.Balanced {
@@ -121,4 +117,17 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		}
 		e.teach(now, a)
 	}
+}
+
+// burstLatencies is how long the answers to a burst may take to begin, in expected latencies.
+const burstLatencies = 8
+
+// mayBeInBurst notes an error, and reports whether the breaker should pass over it. In a burst the quick
+// errors, as from a full queue, come back before the answers, and only seem to be in a row.
+func (r *replica) mayBeInBurst(now time.Duration, a *Attempt) bool {
+	if !r.failing {
+		r.failing, r.failingSince = true, now
+	}
+	answerIsDue := r.Outstanding > 0 && now-r.failingSince < burstLatencies*r.node.Expected // only Auto sets Expected
+	return r.breaker.Closed() && a.open > 0 && (answerIsDue || !r.answered && r.Outstanding >= int(a.open))
 }

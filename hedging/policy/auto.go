@@ -63,7 +63,7 @@ func (a *Auto) cost(c *Choice, g *group, r *Replica) float64 {
 	case a.Off&EqualShare == 0 && g.hadItsShare(own, c):
 		others := g.tolerated(max(g.upper, g.unloaded)) // it is used anyway if they are overloaded, and sooner near the timeout
 		if latency = min(max(2*others, float64(c.Timeout)/(2*few)), few*others); own.answers >= memory && g.doubted(own) {
-			latency *= few // a slow answer is better than its answers
+			latency *= max(1, few*(1-g.doubts)) // a plain answer is worth a longer wait
 		}
 	case a.Off&AvoidSlow != 0, own.warmUp > 0 && a.Off&WarmUp == 0:
 	case own.answers < few, g.calls < 2*memory && r.Outstanding > 0: // it is too soon to judge it, or the effect of its load

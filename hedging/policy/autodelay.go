@@ -11,6 +11,7 @@ const (
 const (
 	budgetUsed = 80  // percent; the rest is for second hedges, probes and bad moments
 	skew       = 1.3 // without queues, p80/p50 is about p50/p20; queues make it so many times larger
+	spread     = 1.5 // and larger than this, since two kinds of work can also differ a little
 )
 
 // AutoPercentile returns the percentile at which a budget can pay for the hedges: 96 for 5%.
@@ -70,7 +71,7 @@ func (d *AutoDelay) Learn(a *Attempt) {
 		at := d.latencies.percentile
 		p20, p50, p80 := float64(at(20)), at(50), float64(at(80))
 		d.floor, d.delay, d.readings = 2*p50, min(at(d.p), 2*at(90)), d.readings+1
-		if p80/float64(p50) > skew*float64(p50)/p20 {
+		if p80/float64(p50) > max(spread, skew*float64(p50)/p20) {
 			d.queueingUntil = d.readings + 1 + longMemory*int(oneIf(d.readings > 2*memory)) // queues come and go, and the danger stays
 		}
 	}

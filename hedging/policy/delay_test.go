@@ -97,6 +97,18 @@ func TestCommonStallsDoNotDragTheDelayUp(t *testing.T) {
 	}
 }
 
+func TestTwoCloseKindsOfWorkAreNoQueue(t *testing.T) {
+	for slower, queueing := range map[time.Duration]bool{28 * ms: false, 60 * ms: true} {
+		learner := NewAutoDelay(96)
+		for i := range 1000 {
+			learner.Learn(&Attempt{Took: []time.Duration{20 * ms, 20 * ms, slower}[i%3], Outcome: Answered})
+		}
+		if learner.Queueing() != queueing {
+			t.Errorf("a third of the calls take %v in place of 20 ms, and Queueing is %v", slower, !queueing)
+		}
+	}
+}
+
 func TestPercentileForgets(t *testing.T) {
 	learner := NewAutoDelay(96)
 	now := time.Duration(0)

@@ -7,7 +7,7 @@ import (
 
 const (
 	ages       = 32   // so many that a call which hangs always reaches one that is open
-	trialEvery = 1500 // an age earns a point in so many calls, so that one which is closed gets a trial
+	trialEvery = 1500 // an age earns a point in so many calls, unless they queue, so that one which is closed gets a trial
 )
 
 // Payoff lets a call be hedged at the first age at which hedges have been winning. The ages are the
@@ -17,8 +17,9 @@ const (
 // The zero Payoff has every age open.
 type Payoff struct {
 	points            [2][ages]float64 // for first hedges and for later ones; an age closes when it owes more than two
-	before            [2][ages]float64 // the points before the latest calls that got no answer
-	calls, unanswered int              // unanswered counts those calls
+	calls, unanswered int              // unanswered counts the calls since the last answer
+	keepUntil         int              // the points are not forgotten before so many calls
+	outage            bool             // there has been one since they were last forgotten
 }
 
 func step(age, delay time.Duration) int { return min(bits.Len64(uint64(age/delay/2)), ages-1) }
@@ -43,25 +44,23 @@ func (p *Payoff) Won(earlier int, age, delay time.Duration) {
 }
 
 // Lost records a hedge that ran in vain. It would have lost at each age that it outlasted, too. A first hedge
-// costs little while there are workers to spare. Where calls queue, its time was taken from others.
-// One that timed out counts twice at its own age, since it may still be running.
+// costs little while there are workers to spare. Where calls queue, its time was taken from others, and one that
+// timed out may take as much again.
 func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing, timedOut bool) {
 	cost := max(1, few*oneIf(earlier > 0))
 	if queueing {
-		cost = few + float64(ran/delay)
+		cost = (few + float64(ran/delay)) * (1 + oneIf(timedOut))
 	}
-	p.add(earlier, step(age, delay), -cost-float64(cost*oneIf(timedOut)))
-	for at := step(age, delay) + 1; at < step(age+ran, delay); at++ {
+	for at := step(age, delay); at == step(age, delay) || at < step(age+ran, delay); at++ {
 		p.add(earlier, at, -cost)
 	}
 }
 
 // Called records a call that has ended. Trials are earned more slowly where calls queue.
 func (p *Payoff) Called(answered, queueing bool) {
-	if !answered && p.unanswered == 0 {
-		p.before = p.points
-	} else if answered && p.unanswered >= memory {
-		p.points = p.before // the hedges that lost in an outage say nothing of the time after it
+	// The hedges that lost in an outage say nothing of the time after it. But an overload may bring one outage after another.
+	if p.outage = p.outage || p.unanswered >= memory; p.outage && answered && p.calls >= p.keepUntil {
+		*p = Payoff{keepUntil: trialEvery}
 	}
 	if p.calls, p.unanswered = p.calls+1, p.unanswered+1; answered {
 		p.unanswered = 0

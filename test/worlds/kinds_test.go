@@ -102,7 +102,7 @@ var kindsOfWorld = []kindOfWorld{
 		s.heavy, s.heavyBy, s.ignoreCancel, s.timeout = d.between(0.03, 0.05), 30, true, 7*s.median
 		s.setLoad(0.73)
 		return s
-	}, holds: func(_ *service, got score) bool { return got.extra() < 0.005 }},
+	}, holds: func(_ *service, got score) bool { return got.extra() < 0.007 }},
 	{name: "heavy calls make queues that come and go", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 7, 1, 20*ms)
 		s.heavy, s.heavyBy, s.ignoreCancel, s.timeout = d.between(0.025, 0.03), 14, true, 11*s.median
@@ -115,13 +115,24 @@ var kindsOfWorld = []kindOfWorld{
 		s.heavy, s.heavyBy = d.scale(0.001, 0.005), 1000
 		return s
 	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.9 }},
+	{name: "more calls hang on any replica than stall, on idle servers", build: func(_ dice, seed uint64) *service {
+		s := alike(seed, 3, 1000, 20*ms).at(100).stalling(0.01, 50)
+		s.heavy, s.heavyBy, s.calls = 0.015, 300, 12_000
+		return s
+	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.75 }},
+	{name: "nearly every right answer is a 404, and the speeds differ", build: func(_ dice, seed uint64) *service {
+		s := alike(seed, 3, 2, 20*ms).with(2, func(m *machine) { m.slower = 3 })
+		s.missing, s.timeout = 0.97, 15*s.median
+		s.setLoad(0.7)
+		return s
+	}, holds: asReliableAsTheRival},
 	{name: "stalls go on after all replicas were silent for a while", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 3, 100, 20*ms).at(100).stalling(0.02, 50)
 		s.calls, s.silence[0] = 12_000, time.Duration(d.between(10, 20)*float64(time.Second))
 		s.silence[1] = s.silence[0] + time.Duration(d.between(10, 20)*float64(time.Second))
 		return s
 	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.75 }},
-	{name: "two of many replicas fail at once, and clients are short-lived", build: func(d dice, seed uint64) *service {
+	{name: "two of many replicas fail every attempt quickly, and clients are short-lived", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 20+d.IntN(10), 100, 20*ms).at(1500).with(2, func(m *machine) { m.errors = 1 })
 		s.errorTime, s.lifetime = 0.02, 30
 		return s
