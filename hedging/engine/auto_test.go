@@ -168,3 +168,22 @@ func TestAReplicaThatFailsEveryKindIsSoonShutOut(t *testing.T) {
 		t.Errorf("%d of %d calls reached it", failed, calls)
 	}
 }
+
+func TestAnOldErrorDoesNotLetABurstOpenTheBreaker(t *testing.T) {
+	c := newClient("a")
+	c.answered(100, 10*ms)
+	refuse := func(sent, accepted int) {
+		for range sent {
+			c.Submit(c.now, &Request{Calls: []Call{{Shard: c.shard, Due: clock.Never}}, Kind: c.kind, Timeout: clock.Never, Tally: &c.tally})
+		}
+		for _, a := range c.Actions.Sends[accepted:sent] {
+			c.Reply(c.now, a, &Reply{Outcome: policy.Failed})
+		}
+		c.Actions.Reset()
+	}
+	refuse(1, 0)
+	c.now += time.Minute
+	if refuse(20, 5); !c.shard.replicas[0].breaker.Closed() {
+		t.Error("the breaker is open")
+	}
+}

@@ -51,7 +51,7 @@ type replica struct {
 	pausedUntil  time.Duration // it asked for less load
 	answered     bool          // ever
 	failingSince time.Duration
-	failing      bool // it has failed since its last answer
+	failing      bool // it has failed since it last answered or was idle
 	vouches      bool // it has answered since a cancelled failover to it was last given back
 }
 

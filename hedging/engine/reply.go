@@ -97,10 +97,11 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		outcome = policy.Cancelled
 	}
 	if outcome == policy.Answered {
-		to.answered, to.vouches, to.failing, c.Shard.answers = true, true, false, c.Shard.answers+1
+		to.answered, to.vouches, c.Shard.answers = true, true, c.Shard.answers+1
 	} else if outcome == policy.Failed && to.mayBeInBurst(now, a) {
 		outcome = policy.Cancelled
 	}
+	to.failing = to.failing && outcome != policy.Answered && to.Outstanding > 0
 	if r.rules.Breaker && !c.Shard.Balanced {
 		to.breaker.Ended(now, a.ID, outcome)
 	}

@@ -11,7 +11,7 @@ const (
 const (
 	budgetUsed = 80  // percent; the rest is for second hedges, probes and bad moments
 	skew       = 1.3 // without queues, p80/p50 is about p50/p20; queues make it so many times larger
-	spread     = 1.5 // and larger than this, since two kinds of work can also differ a little
+	spread     = 1.5 // p80/p50 must also be above this, because two kinds of work may differ a little
 )
 
 // AutoPercentile returns the percentile at which a budget can pay for the hedges: 96 for 5%.

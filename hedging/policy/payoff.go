@@ -7,7 +7,7 @@ import (
 
 const (
 	ages       = 32   // so many that a call which hangs always reaches one that is open
-	trialEvery = 1500 // an age earns a point in so many calls, unless they queue, so that one which is closed gets a trial
+	trialEvery = 1500 // an age earns a point in so many calls, or more where they queue, so a closed age gets a trial
 )
 
 // Payoff lets a call be hedged at the first age at which hedges have been winning. The ages are the
@@ -18,8 +18,8 @@ const (
 type Payoff struct {
 	points            [2][ages]float64 // for first hedges and for later ones; an age closes when it owes more than two
 	calls, unanswered int              // unanswered counts the calls since the last answer
-	keepUntil         int              // the points are not forgotten before so many calls
-	outage            bool             // there has been one since they were last forgotten
+	keepUntil         int              // the debts are not forgiven before so many calls
+	outage            bool             // there was an outage after the debts were last forgiven
 }
 
 func step(age, delay time.Duration) int { return min(bits.Len64(uint64(age/delay/2)), ages-1) }
@@ -60,7 +60,10 @@ func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing, time
 func (p *Payoff) Called(answered, queueing bool) {
 	// The hedges that lost in an outage say nothing of the time after it. But an overload may bring one outage after another.
 	if p.outage = p.outage || p.unanswered >= memory; p.outage && answered && p.calls >= p.keepUntil {
-		*p = Payoff{keepUntil: trialEvery}
+		p.outage, p.keepUntil = false, p.calls+trialEvery
+		for at := range ages {
+			p.points[0][at], p.points[1][at] = max(0, p.points[0][at]), max(0, p.points[1][at])
+		}
 	}
 	if p.calls, p.unanswered = p.calls+1, p.unanswered+1; answered {
 		p.unanswered = 0

@@ -22,7 +22,8 @@ type Replica struct {
 // Node is a server. It may hold replicas of many shards.
 type Node struct {
 	Name string
-	// Expected is the latency that the Balancer expects of it, if it says. It is only shown to people.
+	// Expected is the latency that the Balancer expects of it, if it says.
+	// It is shown to people, and tells the breaker how long a burst may last.
 	Expected time.Duration
 	Memo     Memo
 }
