@@ -52,7 +52,12 @@ func (r *record) learn(a *Attempt, g *group) {
 	case a.Outcome == Overloaded, late && r.answers == 0:
 		weight = strong
 	}
-	r.lastHeard, r.failed = g.calls, a.Outcome != Answered && !late
+	better := a.Outcome == Answered && (clearly*float64(a.Took) < r.latency || r.failures > 1.0/few)
+	if r.failed = a.Outcome != Answered && !late; better && weight == strong && a.Replica.Outstanding == 0 {
+		r.lastCall = g.calls - probeRounds*g.replicas // it may have recovered, so the next probe is due, and counts as much
+	} else {
+		r.lastHeard = g.calls
+	}
 	if r.failures = blend(r.failures, oneIf(a.Outcome != Answered), weight); a.Outcome != Answered {
 		return
 	}

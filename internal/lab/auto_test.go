@@ -159,15 +159,15 @@ func TestTheBudgetHoldsWhenEverythingSlowsDown(t *testing.T) {
 		- none.extra_calls == 0 && none.complete_share == 1`)
 }
 
-// slowNode has 50 shards, and node b three times slower until it recovers.
+// slowNode has 50 shards, and node b three times slower until it recovers. The work is long beside a machine's own noise.
 func slowNode(recovers, rest string) string {
 	return `
 		cluster: {shards: 50}
-		chaos: {service: {median: 5ms, sigma: 0.25}}
+		chaos: {service: {median: 20ms, sigma: 0.25}}
 		policy: {preset: service}
 		variants:
 		- {name: healthy}
-		- {name: sick, chaos: {faults: [{kind: slow, node: b, delay: {median: 10ms, sigma: 0.25}, until: ` + recovers + `}]}}
+		- {name: sick, chaos: {faults: [{kind: slow, node: b, delay: {median: 40ms, sigma: 0.25}, until: ` + recovers + `}]}}
 		` + rest
 }
 
@@ -179,24 +179,19 @@ func TestTheServiceAvoidsASlowNode(t *testing.T) {
 	simulated(t, slowNode("1h", slowNodeIsTamed))
 }
 
-// recoveredLoad measures the second that begins 4 s after node b has recovered at 2 s.
-const recoveredLoad = `load: {rate: 100, arrivals: steady, warmup: 600, requests: 100, blocks: {transactions: 0}}`
+// recoveredLoad lasts 7.5 s, so each slice of its evidence has a quarter of a second.
+const recoveredLoad = `load: {rate: 100, arrivals: steady, warmup: 0, requests: 750, blocks: {transactions: 0}}`
 
-// wantNodeBack checks that node b has about its third of the first attempts in the traced requests.
+// wantNodeBack checks that node b, which recovers at 2 s, gets few calls until then, and about its third from 4 s on.
 func wantNodeBack(t *testing.T, run *result.Run) {
 	t.Helper()
-	onB, all := 0, 0
-	for _, trace := range run.Variants[1].Slowest {
-		for _, a := range trace.Spans {
-			if a.Role == "first" {
-				if all++; a.Node == "b" {
-					onB++
-				}
-			}
-		}
+	all := run.Variants[1].Evidence.Services[0]
+	share := func(from, to int) float64 {
+		return float64(all.Nodes[1].Between(from, to).Calls) / float64(all.Between(from, to).Calls)
 	}
-	if all == 0 || 5*onB < all {
-		t.Errorf("node b got %d of %d first attempts", onB, all)
+	before, after := share(2, 8), share(16, len(all.Timeline))
+	if t.Logf("node b got %.2f of the first attempts while it was slow, and then %.2f", before, after); !(before < 0.1 && after > 0.2) {
+		t.Fail()
 	}
 }
 
