@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"strconv"
@@ -51,6 +52,7 @@ type remote struct {
 	*cluster
 	lock sync.Locker
 	once sync.Once
+	luck *rand.Rand
 	// conns has a gRPC connection for each replica, which all clients share.
 	conns []*grpc.ClientConn
 }
@@ -83,7 +85,8 @@ type adapter func(t *testing.T, r *remote) func(ctx context.Context, from *calle
 func (s *service) through(t *testing.T, newClient adapter) (result score) {
 	synctest.Test(t, func(t *testing.T) {
 		line := &timers{origin: time.Now()}
-		r, clients := &remote{cluster: s.start(line), lock: line}, map[int]func(context.Context, *caller) *job{}
+		r := &remote{cluster: s.start(line), lock: line, luck: rand.New(rand.NewPCG(s.seed, s.luck))}
+		clients := map[int]func(context.Context, *caller) *job{}
 		var calls sync.WaitGroup
 		for i := range r.callers {
 			from := &r.callers[i]
@@ -109,11 +112,20 @@ func (s *service) through(t *testing.T, newClient adapter) (result score) {
 	return result
 }
 
-func numbers(n int) (list []int) {
+// inOrder is the library's defaults without their random start, so that a seed always gives the same run.
+var inOrder = hedging.Settings{InOrder: true}
+
+// rotated returns a value for each of n replicas, beginning with the one at start.
+func rotated[R any](n, start int, replica func(int) R) (list []R) {
 	for i := range n {
-		list = append(list, i)
+		list = append(list, replica((start+i)%n))
 	}
 	return list
+}
+
+// numbers returns the replicas as a new client lists them. The seed chooses the first.
+func (r *remote) numbers() []int {
+	return rotated(len(r.machines), r.luck.IntN(len(r.machines)), func(i int) int { return i })
 }
 
 func judgeJob(j job, err error) hedging.Ruling {
@@ -131,9 +143,9 @@ func (r *remote) attempt(ctx context.Context, from *caller, replica int) (job, e
 	return job{replica: replica, answer: answer}, err
 }
 
-func throughDo(settings hedging.Settings) adapter {
+func throughDo(budget float64) adapter {
 	return func(_ *testing.T, r *remote) func(context.Context, *caller) *job {
-		hedger := must(hedging.New(settings, numbers(len(r.machines))...))
+		hedger := must(hedging.New(hedging.Settings{Budget: budget, InOrder: true}, r.numbers()...))
 		return func(ctx context.Context, from *caller) *job {
 			j, err := hedging.Call[int, job]{Judge: judgeJob, Attempt: func(ctx context.Context, replica, _ int) (job, error) {
 				return r.attempt(ctx, from, replica)
@@ -147,7 +159,7 @@ func throughDo(settings hedging.Settings) adapter {
 }
 
 func throughGather(_ *testing.T, r *remote) func(context.Context, *caller) *job {
-	hedger, shards := must(hedging.New[int](hedging.Settings{})), []hedging.Shard[int]{{Replicas: numbers(len(r.machines))}}
+	hedger, shards := must(hedging.New[int](inOrder)), []hedging.Shard[int]{{Replicas: r.numbers()}}
 	return func(ctx context.Context, from *caller) *job {
 		// Gather keeps the end of a deadline for its caller, so the same time goes in as a timeout.
 		answers, err := hedging.Gather(context.WithoutCancel(ctx), hedger, hedging.Fanout[int, job]{
@@ -185,11 +197,12 @@ func parseJob(text string) *job {
 
 func throughHTTP(method string) adapter {
 	return func(_ *testing.T, r *remote) func(context.Context, *caller) *job {
-		var urls []string
-		for i := range r.machines {
-			urls = append(urls, fmt.Sprint("http://r", i))
+		settings, start := inOrder, r.luck.IntN(len(r.machines))
+		if r.lifetime == 1 { // only the library's own random start can spread such clients
+			settings, start = hedging.Settings{}, 0
 		}
-		transport := must(httphedge.New(r, httphedge.Settings{Service: "http://shop", Replicas: urls}))
+		urls := rotated(len(r.machines), start, func(i int) string { return fmt.Sprint("http://r", i) })
+		transport := must(httphedge.New(r, httphedge.Settings{Hedging: settings, Service: "http://shop", Replicas: urls}))
 		return func(ctx context.Context, from *caller) *job {
 			word := []byte{byte('a' + from.name%26), byte('a' + from.name/26%26), byte('a' + from.name/676%26)}
 			resp, err := transport.RoundTrip(must(http.NewRequestWithContext(ctx, method, fmt.Sprintf("http://shop/items/%s?%d", word, from.number), nil)))
@@ -238,7 +251,8 @@ func throughGRPC(t *testing.T, r *remote) func(context.Context, *caller) *job {
 			r.conns = append(r.conns, r.dial(t, i))
 		}
 	})
-	hedger := must(grpchedge.New(grpchedge.Settings{Methods: []string{method}, Replicas: r.conns}))
+	conns := rotated(len(r.conns), r.luck.IntN(len(r.conns)), func(i int) *grpc.ClientConn { return r.conns[i] })
+	hedger := must(grpchedge.New(grpchedge.Settings{Hedging: inOrder, Methods: []string{method}, Replicas: conns}))
 	invoke := func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, options ...grpc.CallOption) error {
 		return conn.Invoke(ctx, method, req, reply, options...)
 	}
@@ -256,7 +270,7 @@ var sample = flag.Uint64("sample", 4, "how many of the generated worlds to play 
 func TestGeneratedWorldsThroughTheAdapters(t *testing.T) {
 	inParallel(t)
 	for name, adapter := range map[string]adapter{
-		"HTTP": throughHTTP(http.MethodGet), "gRPC": throughGRPC, "Do": throughDo(hedging.Settings{}), "Gather": throughGather,
+		"HTTP": throughHTTP(http.MethodGet), "gRPC": throughGRPC, "Do": throughDo(0), "Gather": throughGather,
 	} {
 		t.Run(name, func(t *testing.T) {
 			play := func(s *service) score { return s.through(t, adapter) }

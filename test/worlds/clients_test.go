@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"strconv"
@@ -29,12 +30,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// listed returns a value for each replica that the client is told of.
-func listed[R any](s *servers, replica func(int) R) (list []R) {
-	for i := 0; i < s.replicas && !s.unlisted; i++ {
-		list = append(list, replica(i))
+// listed returns a value for each replica that the client is told of. The seed chooses the first.
+func listed[R any](s *servers, replica func(int) R) []R {
+	if s.unlisted {
+		return nil
 	}
-	return list
+	return rotated(s.replicas, rand.New(rand.NewPCG(s.seed, 0)).IntN(s.replicas), replica)
 }
 
 // plain is round robin, with no remedy.
@@ -47,7 +48,7 @@ func plain(_ *testing.T, s *servers) client {
 
 // viaDo has no Judge, so it knows a wrong answer only by its speed.
 func viaDo(_ *testing.T, s *servers) client {
-	hedger := must(hedging.New(hedging.Settings{}, listed(s, func(i int) int { return i + 1 })...))
+	hedger := must(hedging.New(inOrder, listed(s, func(i int) int { return i + 1 })...))
 	return func(ctx context.Context, call int) bool {
 		answer, err := hedging.Do(ctx, hedger, "get", func(ctx context.Context, replica int) (reply, error) {
 			return s.handle(ctx, replica-1, call)
@@ -77,7 +78,7 @@ func (s *servers) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func viaHTTP(_ *testing.T, s *servers) client {
 	urls := listed(s, func(i int) string { return fmt.Sprint("http://r", i) })
-	return getter(must(httphedge.New(s, httphedge.Settings{Replicas: urls})), append(urls, "http://balancer")[0])
+	return getter(must(httphedge.New(s, httphedge.Settings{Hedging: inOrder, Replicas: urls})), append(urls, "http://balancer")[0])
 }
 
 func getter(transport http.RoundTripper, url string) client {
@@ -123,7 +124,7 @@ func (s *servers) dial(t *testing.T, replica int, options ...grpc.DialOption) *g
 
 func viaGRPC(t *testing.T, s *servers) client {
 	hedger := must(grpchedge.New(grpchedge.Settings{
-		Methods: []string{method}, Replicas: listed(s, func(i int) *grpc.ClientConn { return s.dial(t, i) }),
+		Hedging: inOrder, Methods: []string{method}, Replicas: listed(s, func(i int) *grpc.ClientConn { return s.dial(t, i) }),
 	}))
 	conn := s.dial(t, -1, grpc.WithChainUnaryInterceptor(hedger.Unary))
 	return func(ctx context.Context, call int) bool {

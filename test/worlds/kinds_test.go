@@ -230,7 +230,7 @@ var kindsOfWorld = []kindOfWorld{
 		s.machines[0].dead, s.later[0].warmsUp = true, 100+d.IntN(300)
 		return s
 	}, holds: func(_ *service, got score) bool { return got.shareOfFirst() > 0.08 }},
-	{name: "a budget of 1% and rare stalls", client: throughDo(hedging.Settings{Budget: 0.01}), build: func(d dice, seed uint64) *service {
+	{name: "a budget of 1% and rare stalls", client: throughDo(0.01), build: func(d dice, seed uint64) *service {
 		s := alike(seed, 3, 100, 20*ms).at(200).stalling(0.005, 80)
 		s.sigma = d.between(0.3, 0.8)
 		return s
@@ -332,7 +332,7 @@ func TestOneUsersLimitIsNotNoticedByOthers(t *testing.T) {
 	s := alike(1, 3, 100, 20*ms).at(100).stalling(0.02, 50)
 	s.errors = 0.03
 	got := s.through(t, func(_ *testing.T, r *remote) func(context.Context, *caller) *job {
-		hedger := must(hedging.New(hedging.Settings{}, numbers(3)...))
+		hedger := must(hedging.New(inOrder, r.numbers()...))
 		return func(ctx context.Context, from *caller) *job {
 			call := hedging.Call[int, job]{
 				Judge:   func(job, error) hedging.Ruling { return hedging.Ruling{Failed: true, Pause: time.Minute} },
