@@ -5,7 +5,7 @@ import "time"
 const (
 	few, memory, longMemory = 4, 16, 64 // attempts: for a first opinion, for a running average, and for a faint signal
 	strong                  = 0.5       // the weight of news that counts as much as all that came before
-	slopeDoubt              = 0.03      // a replica is thought to queue until its load has varied more than this
+	slopeDoubt              = 0.03      // while the load varies less than this, the line flattens, so a higher load is tried again
 	warmUpCalls             = 1000      // a replica that joins or restarts may be slow for so many calls, to fill its caches
 )
 
@@ -29,8 +29,7 @@ func recordOf(r *Replica, kind *Kind) *record { return Notes[record](&r.Memo, ki
 
 // expected returns the latency of an attempt that joins so many open ones.
 func (r *record) expected(open int) float64 {
-	steepest := 1 / (r.open + 1) // in proportion, as with one worker
-	slope := min((max(0, r.covariance)+float64(slopeDoubt*steepest))/(r.variance+slopeDoubt), steepest)
+	slope := min(max(0, r.covariance)/(r.variance+slopeDoubt), 1/(r.open+1)) // at most in proportion, as with one worker
 	return r.latency * (1 + float64(slope*(float64(open)-r.open)))
 }
 

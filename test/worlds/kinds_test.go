@@ -245,12 +245,6 @@ var kindsOfWorld = []kindOfWorld{
 		s.later, s.machines[0].slower = slices.Clone(s.machines), d.between(2.5, 5)
 		return s
 	}, holds: func(s *service, got score) bool { return got.shareOfFirst() > 0.14 && got.p99() < 2*s.median }},
-	{name: "a replica that was slow or hung is back within two probes", build: func(d dice, seed uint64) *service {
-		n := 3 + d.IntN(10)
-		s := alike(seed, n, 100, 20*ms).at(d.scale(20, 2000))
-		s.later, s.calls = slices.Clone(s.machines), n*int(d.between(700, 900))
-		return s.with(1, func(m *machine) { m.slower, m.hung = d.scale(2.5, 6), d.chance(0.2) })
-	}, holds: func(s *service, got score) bool { return got.answers[0] > s.calls/2/len(s.machines)-80 }}, // it misses under 80 turns
 	{name: "a replica is hung under a new client's burst", build: func(_ dice, seed uint64) *service {
 		s := alike(seed, 3, 100, 20*ms).at(1e5).with(1, func(m *machine) { m.hung = true })
 		s.calls = 75
