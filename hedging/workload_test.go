@@ -362,8 +362,8 @@ func TestAReplicaThatIsAddedGetsTheCallsThatWarmItUp(t *testing.T) {
 		hedger := newHedger(t, Settings{}, 0, 1, 2)
 		load(hedger, 1000, 200, service)
 		hedger.SetReplicas(0, 1, 2, 3)
-		if load(hedger, 18_000, 200, service); served.Load() < 1000 {
-			t.Errorf("the new replica got %d of 18,000 calls", served.Load())
+		if load(hedger, 6000, 200, service); served.Load() < 1000 {
+			t.Errorf("the new replica got %d of 6,000 calls", served.Load())
 		}
 	})
 }

@@ -34,14 +34,14 @@ func (r *record) expected(open int) float64 {
 }
 
 func (r *record) learn(a *Attempt, g *group) {
-	late := (a.Overdue || a.Overtaken) && a.Role != Probe
-	if late {
+	late, took := (a.Overdue || a.Overtaken) && a.Role != Probe, float64(a.Took)
+	if late && (r.warmUp == 0 || took > 2*r.latency) { // one that warms up is allowed its own pace
 		r.stuckUntil = a.Now + time.Duration(2*memory*g.recent)
 	}
 	// The older the record is, the more a new attempt counts.
 	weight := max(1.0/memory, min(strong, float64(g.calls-r.lastHeard)/float64(probeRounds*g.replicas)))
 	if shown := &a.Replica.Node.Expected; (a.Overdue || a.Overtaken) && r.answers > 0 && a.Took > *shown {
-		*shown = time.Duration(blend(float64(*shown), float64(a.Took), weight)) // its answer would have taken longer still
+		*shown = time.Duration(blend(float64(*shown), took, weight)) // its answer would have taken longer still
 	}
 	switch {
 	case a.Outcome == Dropped, a.Outcome == Cancelled && (!late || r.warmUp > 0 && r.answers > 0):
@@ -51,9 +51,9 @@ func (r *record) learn(a *Attempt, g *group) {
 	case a.Outcome == Overloaded, late && r.answers == 0:
 		weight = strong
 	}
-	better := a.Outcome == Answered && (clearly*float64(a.Took) < r.latency || r.failures > 1.0/few)
-	if r.failed = a.Outcome != Answered && !late; better && weight == strong && a.Replica.Outstanding == 0 {
-		r.lastCall = g.calls - probeRounds*g.replicas // it may have recovered, so the next probe is due, and counts as much
+	healthy, wasSick := a.Outcome == Answered && took < g.tolerated(g.recent), clearly*took < r.latency || r.failures > 1.0/few
+	if r.failed = a.Outcome != Answered && !late; healthy && wasSick && weight == strong && a.Replica.Outstanding == 0 {
+		r.lastCall = g.calls - probeRounds*g.replicas // the next probe is due, and counts as much
 	} else {
 		r.lastHeard = g.calls
 	}
