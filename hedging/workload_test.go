@@ -367,3 +367,29 @@ func TestAReplicaThatIsAddedGetsTheCallsThatWarmItUp(t *testing.T) {
 		}
 	})
 }
+
+func TestAWarmUpExcusesNeitherAHangNorEndlessSlowness(t *testing.T) {
+	for _, c := range []struct {
+		name      string
+		healthy   int64 // attempts, after which each takes so long
+		takes     time.Duration
+		mostCalls int64
+	}{{"it hangs", 50, time.Minute, 150}, {"it stays ten times slower", 0, 100 * ms, 400}} {
+		synctest.Test(t, func(t *testing.T) {
+			var served atomic.Int64
+			service := func(random *rand.Rand, replica int) (time.Duration, error) {
+				if replica == 3 && served.Add(1) > c.healthy {
+					return lognormal(random, c.takes, 0.1), nil
+				}
+				return lognormal(random, 10*ms, 0.1), nil
+			}
+			hedger := newHedger(t, Settings{}, 0, 1, 2)
+			load(hedger, 1000, 50, service)
+			hedger.SetReplicas(0, 1, 2, 3)
+			if load(hedger, 6000, 50, service); served.Load() > c.mostCalls {
+				t.Errorf("%s, and got %d of 6,000 calls", c.name, served.Load())
+			}
+			time.Sleep(time.Minute) // for the last probe
+		})
+	}
+}

@@ -35,10 +35,10 @@ func (g *group) tolerated(cost float64) float64 {
 func (g *group) count(c *Choice, r *Replica) *Replica {
 	if own := recordOf(r, c.Kind); c.Role == First {
 		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > probeRounds*g.replicas; joined {
-			own.warmUp = warmUpCalls
+			own.warmUp = warmUp
 		}
 		g.calls++
-		own.lastCall, own.warmUp = g.calls, max(0, own.warmUp-1)
+		own.lastCall = g.calls
 	} else if g.tooQuick(own) {
 		own.lastCall = min(own.lastCall, g.calls) + g.replicas // a suspect pays for a later attempt with its next turn
 	}

@@ -6,7 +6,7 @@ const (
 	few, memory, longMemory = 4, 16, 64 // attempts: for a first opinion, for a running average, and for a faint signal
 	strong                  = 0.5       // the weight of news that counts as much as all that came before
 	slopeDoubt              = 0.03      // while the load varies less than this, the line flattens, so a higher load is tried again
-	warmUpCalls             = 1000      // a replica that joins or restarts may be slow for so many calls, to fill its caches
+	warmUp                  = 1500      // a replica that joins or restarts may be slow until its attempts have taken so many usual latencies
 )
 
 // record is what Auto has learned of one replica, for one kind of call.
@@ -18,9 +18,10 @@ type record struct {
 	best, noise          float64 // the lowest that latency has been, and its mean relative error
 	failures, doubts     float64 // running shares of the attempts, and of the answers
 	report               float64 // see reports.go
+	warmUp               float64 // what is left of it
 
-	answers, warmUp                    int64
-	lastCall, lastHeard                int64 // the group's count of calls when it last got one, and when one last ended
+	answers                            int64
+	lastCall, lastHeard                int64 // the group's count of calls at its last turn and at its last news; both time the probes
 	firstSent, firstAnswer, stuckUntil time.Duration
 	failed, verified                   bool // whether its last attempt gave an error, and its last answer was verified
 }
@@ -35,7 +36,8 @@ func (r *record) expected(open int) float64 {
 
 func (r *record) learn(a *Attempt, g *group) {
 	late, took := (a.Overdue || a.Overtaken) && a.Role != Probe, float64(a.Took)
-	if late && (r.warmUp == 0 || took > 2*r.latency) { // one that warms up is allowed its own pace
+	r.warmUp = max(0, r.warmUp-took/max(g.recent, 1))
+	if late = late && (r.warmUp == 0 || took > 2*r.latency); late { // one that warms up is allowed its own pace
 		r.stuckUntil = a.Now + time.Duration(2*memory*g.recent)
 	}
 	// The older the record is, the more a new attempt counts.
@@ -44,15 +46,16 @@ func (r *record) learn(a *Attempt, g *group) {
 		*shown = time.Duration(blend(float64(*shown), took, weight)) // its answer would have taken longer still
 	}
 	switch {
-	case a.Outcome == Dropped, a.Outcome == Cancelled && (!late || r.warmUp > 0 && r.answers > 0):
+	case a.Outcome == Dropped, a.Outcome == Cancelled && !late:
 		return // it was stopped before it could show anything
 	case a.Outcome == Unavailable:
-		weight, r.warmUp = strong, warmUpCalls
+		weight, r.warmUp = strong, warmUp
 	case a.Outcome == Overloaded, late && r.answers == 0:
 		weight = strong
 	}
+	r.failed = a.Outcome != Answered && !late
 	healthy, wasSick := a.Outcome == Answered && took < g.tolerated(g.recent), clearly*took < r.latency || r.failures > 1.0/few
-	if r.failed = a.Outcome != Answered && !late; healthy && wasSick && weight == strong && a.Replica.Outstanding == 0 {
+	if healthy && wasSick && weight == strong && a.Replica.Outstanding == 0 {
 		r.lastCall = g.calls - probeRounds*g.replicas // the next probe is due, and counts as much
 	} else {
 		r.lastHeard = g.calls

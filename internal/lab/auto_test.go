@@ -190,7 +190,7 @@ func wantNodeBack(t *testing.T, run *result.Run) {
 		return float64(all.Nodes[1].Between(from, to).Calls) / float64(all.Between(from, to).Calls)
 	}
 	before, after := share(2, 8), share(16, len(all.Timeline))
-	if t.Logf("node b got %.2f of the first attempts while it was slow, and then %.2f", before, after); !(before < 0.1 && after > 0.2) {
+	if t.Logf("node b got %.2f of the first attempts while it was slow, and then %.2f", before, after); !(before < 0.1 && after > 0.27) {
 		t.Fail()
 	}
 }
