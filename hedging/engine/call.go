@@ -37,7 +37,7 @@ func (e *Engine) begin(now time.Duration, c *Call) {
 	} else if r.learning && c.twin == nil && r.rules.Max > 0 {
 		c.race.wake = now
 	}
-	if probed != nil && !c.tried(probed) && r.rules.budget.Spend(false) {
+	if probed != nil && !c.tried(probed) && r.rules.budget.Spend(true) {
 		// Until the probe has its reply, Returned holds the time at which it may be cancelled.
 		e.send(now, c, probed, policy.Probe).Returned = now + min(runFor, c.Due-now, policy.MaxProbe)
 	}
@@ -46,9 +46,10 @@ func (e *Engine) begin(now time.Duration, c *Call) {
 }
 
 // probe returns the replica that the balancer wants to test, or nil. The choice is still that of the first attempt.
+// A probe is urgent, and stays due until it is paid for. Otherwise no replica would come back while hedges use the whole budget.
 func (e *Engine) probe(c *Call) (*replica, time.Duration) {
 	r := c.Request
-	if r.rules.prober == nil || c.Shard.Balanced {
+	if r.rules.prober == nil || c.Shard.Balanced || !r.Serial && r.rules.budget.Empty() {
 		return nil, 0
 	}
 	picked, runFor := r.rules.prober.Probe(&e.choice)

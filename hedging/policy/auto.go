@@ -16,7 +16,7 @@ func (a *Auto) Pick(c *Choice) *Replica {
 		return g.count(c, g.byReports(c))
 	}
 	picked := LeastOutstanding{}.Pick(c)
-	if a.stuck(c, picked) || a.cost(c, g, picked) > g.tolerated(g.floor) {
+	if a.stuck(c, picked) || a.cost(c, g, picked, picked) > g.tolerated(g.floor) {
 		picked = a.overrule(c, g, picked)
 	}
 	if c.Role == Hedge && a.Off&EqualShare == 0 && g.couldCheat(recordOf(picked, c.Kind), c.Age) {
@@ -34,16 +34,16 @@ func (a *Auto) overrule(c *Choice, g *group, usual *Replica) *Replica {
 	lowest, open := math.Inf(1), 0
 	for _, r := range c.Usable {
 		if open += r.Outstanding; !suspect(r) {
-			lowest = min(lowest, a.cost(c, g, r))
+			lowest = min(lowest, a.cost(c, g, r, usual))
 		}
 	}
 	limit := g.tolerated(lowest)
-	if a.cost(c, g, usual) <= limit && !a.stuck(c, usual) {
+	if a.cost(c, g, usual, usual) <= limit && !a.stuck(c, usual) {
 		return usual
 	}
 	return c.Cheapest(func(r *Replica) float64 {
 		favoured := suspect(r) && (r.Outstanding+1)*len(c.Usable) > open // least connections keeps it no busier than the mean
-		if favoured || a.cost(c, g, r) > limit {
+		if favoured || a.cost(c, g, r, usual) > limit {
 			return math.Inf(1)
 		}
 		// Of equals, the one that has waited longest for a call comes first.
@@ -57,7 +57,7 @@ func (a *Auto) stuck(c *Choice, r *Replica) bool {
 }
 
 // cost is the latency that is expected of a replica, made longer if it fails more than most.
-func (a *Auto) cost(c *Choice, g *group, r *Replica) float64 {
+func (a *Auto) cost(c *Choice, g *group, r, usual *Replica) float64 {
 	own, latency := recordOf(r, c.Kind), g.recent
 	switch {
 	case a.Off&EqualShare == 0 && g.hadItsShare(own, c):
@@ -65,7 +65,7 @@ func (a *Auto) cost(c *Choice, g *group, r *Replica) float64 {
 		if latency = min(max(2*others, float64(c.Timeout)/(2*few)), few*others); own.answers >= memory && g.doubted(own) {
 			latency *= max(1, few*(1-g.doubts)) // a plain answer is worth a longer wait
 		}
-	case a.Off&AvoidSlow != 0, own.warmUp > 0 && a.Off&WarmUp == 0:
+	case a.Off&AvoidSlow != 0, own.warmUp > 0 && r == usual && a.Off&WarmUp == 0: // it keeps its own calls, but draws no others
 	case own.answers < few, g.calls < 2*memory && r.Outstanding > 0: // it is too soon to judge it, or the effect of its load
 	case a.Off&WeighLoad != 0:
 		latency = own.latency

@@ -46,6 +46,9 @@ func (b *Budget) Earn() {
 	b.reserve = min(b.reserve+b.perCall/5, b.burst/5)
 }
 
+// Empty reports whether not even an urgent attempt could be paid for.
+func (b *Budget) Empty() bool { return !b.unlimited && b.balance < token }
+
 // Spend pays for one attempt if it can.
 func (b *Budget) Spend(urgent bool) bool {
 	if b.unlimited {

@@ -57,6 +57,7 @@ func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing, time
 }
 
 // Called records a call that has ended. Trials are earned more slowly where calls queue.
+// Once they no longer do, an age owes no more than one win is worth.
 func (p *Payoff) Called(answered, queueing bool) {
 	// The hedges that lost in an outage say nothing of the time after it. But an overload may bring one outage after another.
 	if p.outage = p.outage || p.unanswered >= memory; p.outage && answered && p.calls >= p.keepUntil {
@@ -68,9 +69,13 @@ func (p *Payoff) Called(answered, queueing bool) {
 	if p.calls, p.unanswered = p.calls+1, p.unanswered+1; answered {
 		p.unanswered = 0
 	}
-	earned := float64(longMemory) / trialEvery / max(1, few*oneIf(queueing))
 	for at := 0; p.calls%longMemory == 0 && at < ages; at++ {
-		p.add(0, at, earned)
-		p.add(1, at, earned)
+		for earlier := range p.points {
+			if queueing {
+				p.add(earlier, at, float64(longMemory)/trialEvery/few)
+			} else {
+				p.add(earlier, at, max(float64(longMemory)/trialEvery, -few-p.points[earlier][at]))
+			}
+		}
 	}
 }

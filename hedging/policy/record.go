@@ -49,7 +49,7 @@ func (r *record) learn(a *Attempt, g *group) {
 	case a.Outcome == Dropped, a.Outcome == Cancelled && !late:
 		return // it was stopped before it could show anything
 	case a.Outcome == Unavailable:
-		weight, r.warmUp = strong, warmUp
+		weight, r.warmUp, r.answers = strong, warmUp, 0 // it may come back cold, or as another version
 	case a.Outcome == Overloaded, late && r.answers == 0:
 		weight = strong
 	}
@@ -63,7 +63,9 @@ func (r *record) learn(a *Attempt, g *group) {
 	if r.failures = blend(r.failures, oneIf(a.Outcome != Answered), weight); a.Outcome != Answered {
 		return
 	}
-	r.answers++
+	if r.answers++; r.answers == 1 && r.warmUp > 0 {
+		r.failures = 0 // they were those of the restart
+	}
 	weight = max(min(weight, 1.0/few), 1/float64(r.answers))
 	r.doubts, r.verified = blend(r.doubts, oneIf(a.Doubtful), weight), a.Verified
 	r.fit(a, weight)

@@ -77,7 +77,7 @@ type job struct {
 }
 
 type replicaState struct {
-	busy, served int
+	busy, served int // served counts only for a machine that warms up
 	queue        []*job
 	allowedAt    time.Duration // by its rate limit, less the burst
 }
@@ -99,12 +99,20 @@ func (s *service) start(on timeline) *cluster {
 	}
 }
 
+// machine returns what a replica is now.
+func (c *cluster) machine(replica int) machine {
+	changed := c.now() - c.callers[c.calls/2].begins - time.Duration(replica)*c.rollout
+	if c.later == nil || changed < 0 {
+		return c.machines[replica]
+	}
+	m := c.later[replica]
+	m.dead = m.dead || changed < c.restart
+	return m
+}
+
 // send brings an attempt to a replica. It calls done later, unless the job is cancelled first.
 func (c *cluster) send(from *caller, replica int, done func(*job)) *job {
-	m, r, now := c.machines[replica], &c.replicas[replica], c.now()
-	if c.later != nil && now >= c.callers[c.calls/2].begins {
-		m = c.later[replica]
-	}
+	m, r, now := c.machine(replica), &c.replicas[replica], c.now()
 	j := &job{replica: replica, done: done, arrived: now, started: now, answer: unreachable}
 	if m.dead {
 		c.refused++
@@ -170,7 +178,9 @@ func (c *cluster) work(replica int) {
 		if r.queue = r.queue[1:]; j.dropped {
 			continue
 		}
-		r.busy, r.served, j.working, j.started = r.busy+1, r.served+1, true, c.now()
+		if r.busy, j.working, j.started = r.busy+1, true, c.now(); c.machine(replica).warmsUp > 0 {
+			r.served++
+		}
 		c.after(j.work, func() {
 			if c.release(j); j.transit > 0 {
 				c.after(j.transit, j.reply)

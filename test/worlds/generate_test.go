@@ -34,12 +34,15 @@ type service struct {
 	luck uint64 // changes the clients' own draws, such as where a round begins, and nothing else
 	// machines holds until half of the calls have begun. From then on it is later, if that is set.
 	machines, later []machine
-	median          time.Duration
-	silence         [2]time.Duration // the attempts that arrive between these times are lost, on every replica
-	sigma           float64          // of the lognormal work
-	errors          float64          // the share of all attempts that get a 503
-	errorTime       float64          // the part of its work that an attempt does before it fails
-	missing         float64          // the share of calls whose right answer is a 404
+	// In a deploy, each replica changes a rollout after the one before, and is first down for the time of a restart.
+	rollout, restart time.Duration
+
+	median    time.Duration
+	silence   [2]time.Duration // the attempts that arrive between these times are lost, on every replica
+	sigma     float64          // of the lognormal work
+	errors    float64          // the share of all attempts that get a 503
+	errorTime float64          // the part of its work that an attempt does before it fails
+	missing   float64          // the share of calls whose right answer is a 404
 
 	stalls, heavy     float64 // the shares of attempts that stall, and of calls that are heavy on any replica
 	stallBy, heavyBy  float64 // in medians

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 )
 
 // missedTurns plays 40 worlds in which replica 0 is sick until halfway, which is after about so many rounds.
@@ -43,4 +44,54 @@ func TestAReplicaThatWasLeftOutForLongGetsItsWholeShare(t *testing.T) {
 	if slices.Max(missed) > 400 {
 		t.Errorf("of about 1,500 turns it missed %d", missed)
 	}
+}
+
+// A probe must not wait until the hedges leave something over.
+func TestAReplicaComesBackWhileHedgesUseTheWholeBudget(t *testing.T) {
+	inParallel(t)
+	missed := missedTurns(800, func(d dice, s *service) {
+		s.stalling(d.between(0.06, 0.1), 50).machines[0].dead = true
+	})
+	if missed[len(missed)*9/10] > 400 {
+		t.Errorf("of about 800 turns it missed %d", missed)
+	}
+}
+
+// While one of two replicas hangs, every hedge loses. That says nothing of the time after it.
+func TestStallsAreRescuedAgainSoonAfterHedgesCouldNotWin(t *testing.T) {
+	inParallel(t)
+	for seed := *firstSeed; seed < *firstSeed+5; seed++ {
+		s := alike(seed, 2, 40, 20*ms).stalling(0.02, 100)
+		s.later, s.calls, s.sigma, s.timeout = slices.Clone(s.machines), 24_000, 0.6, 200*s.median
+		s.machines[1].hung = true
+		s.setLoad(0.9)
+		if got := s.auto(0); got.rescued() < 0.3 { // only those of the second half can be
+			t.Errorf("%v\n  auto: %v", s, got)
+		}
+	}
+}
+
+// deploy returns a world whose replicas restart one after another, cold, and perhaps as a quicker or slower version.
+func deploy(seed uint64) *service {
+	d := dice{rand.New(rand.NewPCG(seed, 5))}
+	s := alike(seed, int(d.scale(2, 10)), int(d.scale(1, 40)), 50*ms)
+	n, version := len(s.machines), s.machines[0]
+	if version.warmsUp = int(d.scale(20, 400)); d.chance(0.5) {
+		version.slower = d.scale(0.4, 2.5)
+	}
+	s.later, s.sigma, s.ignoreCancel = slices.Repeat([]machine{version}, n), d.scale(0.1, 0.6), d.chance(0.3)
+	s.setLoad(d.between(0.2, 0.8) * float64(n-1) / float64(n))
+	down := d.scale(30, 400)
+	apart := down + float64(version.warmsUp*n)*d.scale(1, 3)
+	s.restart, s.rollout = time.Duration(down/s.rate*float64(time.Second)), time.Duration(apart/s.rate*float64(time.Second))
+	s.calls = 2 * (n*int(apart) + 1000)
+	s.say("Each has %d workers (ignoring a cancel: %v). From halfway, one goes down every %v, for %v.",
+		version.workers, s.ignoreCancel, s.rollout.Round(ms), s.restart.Round(ms))
+	s.say("It comes back slower by %.1f, and is cold for %d attempts.", version.slower, version.warmsUp)
+	return s
+}
+
+func TestGeneratedDeploys(t *testing.T) {
+	inParallel(t)
+	sweep(t, 4**worlds, deploy, withEveryRule)
 }
