@@ -68,7 +68,9 @@ func (r *record) learn(a *Attempt, g *group) {
 	}
 	weight = max(min(weight, 1.0/few), 1/float64(r.answers))
 	r.doubts, r.verified = blend(r.doubts, oneIf(a.Doubtful), weight), a.Verified
-	r.fit(a, weight)
+	if r.fit(a, weight); r.latency > max(g.recent, g.upper) && g.farQuicker(r) {
+		r.best = g.upper // it has not always been quicker
+	}
 	a.Replica.Node.Expected = time.Duration(blend(float64(a.Replica.Node.Expected), r.latency, weight))
 }
 

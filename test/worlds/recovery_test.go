@@ -95,3 +95,19 @@ func TestGeneratedDeploys(t *testing.T) {
 	inParallel(t)
 	sweep(t, 4**worlds, deploy, withEveryRule)
 }
+
+// Only a replica that has always been far quicker is held to what least connections gives it.
+func TestAReplicaThatWasQuickForAWhileIsNotSuspectedForEver(t *testing.T) {
+	inParallel(t)
+	for n := 2; n <= 4; n++ {
+		s := alike(*firstSeed, n, 100, 20*ms).at(200)
+		s.later, s.calls = slices.Clone(s.machines), 24_000
+		s.machines[0].slower, s.rollout = 0.2, 3*time.Second // so it is like the others for a while, before they slow down
+		for i := 1; i < n; i++ {
+			s.later[i].slower = 3
+		}
+		if got, fair := s.auto(0), s.balanced(true); got.answers[0] < fair.answers[0]+s.calls/10 {
+			t.Errorf("of %d replicas, the only quick one gave %d answers, and %d under least connections", n, got.answers[0], fair.answers[0])
+		}
+	}
+}
