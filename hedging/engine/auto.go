@@ -49,9 +49,14 @@ func (c *Call) isDue(now time.Duration) bool {
 	return false
 }
 
+// silentFor returns how many answers for each replica the shard has given since this replica gave one.
+func (s *Shard) silentFor(r *replica) uint64 {
+	return (s.answers - r.lastAnswer) / uint64(len(s.replicas))
+}
+
 func (c *Call) waitsForSilentReplica(age, wait time.Duration) bool {
 	r, to := c.Request, c.first.replica
-	silent := r.learning && !to.answered && c.Shard.answers >= silentRounds*uint64(len(c.Shard.replicas))
+	silent := r.learning && to.lastAnswer == 0 && c.Shard.silentFor(to) >= silentRounds
 	return silent && r.rules.Off&policy.SilentReplica == 0 && age > 0 && (to.Outstanding >= silentOpen || age/2 >= max(wait, policy.FirstGuess(r.Timeout)))
 }
 
@@ -68,7 +73,7 @@ func (c *Call) judgeHedges(now time.Duration) {
 		case a.Won() && ran < age:
 			r.Kind.payoff.Won(earlier, age, r.delay)
 		case a.Won(), a.Outcome == policy.Pending && (c.Winner != nil && !r.rules.Tie || ran >= age || now >= c.Due):
-			r.Kind.payoff.Lost(earlier, age, ran, r.delay, queueing, now >= c.Due)
+			r.Kind.payoff.Lost(earlier, age, ran, r.delay, queueing, now >= c.Due, c.Shard.silentFor(a.replica) > policy.ProbeRounds)
 		}
 		earlier++
 	}

@@ -49,7 +49,7 @@ type replica struct {
 	node         *Node
 	breaker      policy.Breaker
 	pausedUntil  time.Duration // it asked for less load
-	answered     bool          // ever
+	lastAnswer   uint64        // the shard's count of answers at its own latest one; zero before the first
 	failingSince time.Duration
 	failing      bool // it has failed since it last answered or was idle
 	vouches      bool // it has answered since a cancelled failover to it was last given back

@@ -73,7 +73,7 @@ func (e *Engine) lose(now time.Duration, a *Attempt, reply *Reply) {
 // the balancer's best, so its error is the most likely to have been a scattered one.
 func (e *Engine) mayGoBack(now time.Duration, last *Attempt) bool {
 	c, first := last.Call, last.Call.first.replica
-	return c.first.Outcome == policy.Failed && c.race.running == 1 && last.replica != first && first.answered &&
+	return c.first.Outcome == policy.Failed && c.race.running == 1 && last.replica != first && first.lastAnswer > 0 &&
 		now >= first.pausedUntil && e.obstacle(now, c, first) == NoCause && slices.Contains(c.Shard.replicas, first)
 }
 

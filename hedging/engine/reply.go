@@ -97,7 +97,8 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		outcome = policy.Cancelled
 	}
 	if outcome == policy.Answered {
-		to.answered, to.vouches, c.Shard.answers = true, true, c.Shard.answers+1
+		c.Shard.answers++
+		to.lastAnswer, to.vouches = c.Shard.answers, true
 	} else if outcome == policy.Failed && to.mayBeInBurst(now, a) {
 		outcome = policy.Cancelled
 	}
@@ -130,5 +131,5 @@ func (r *replica) mayBeInBurst(now time.Duration, a *Attempt) bool {
 		r.failing, r.failingSince = true, now
 	}
 	answerIsDue := r.Outstanding > 0 && now-r.failingSince < burstLatencies*r.node.Expected // only Auto sets Expected
-	return r.breaker.Closed() && a.open > 0 && (answerIsDue || !r.answered && r.Outstanding >= int(a.open))
+	return r.breaker.Closed() && a.open > 0 && (answerIsDue || r.lastAnswer == 0 && r.Outstanding >= int(a.open))
 }

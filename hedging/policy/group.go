@@ -34,7 +34,7 @@ func (g *group) tolerated(cost float64) float64 {
 // count notes where an attempt goes, and returns that replica. One that joins late starts its warm-up.
 func (g *group) count(c *Choice, r *Replica) *Replica {
 	if own := recordOf(r, c.Kind); c.Role == First {
-		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > probeRounds*g.replicas; joined {
+		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > ProbeRounds*g.replicas; joined {
 			own.warmUp = warmUp
 		}
 		g.calls++

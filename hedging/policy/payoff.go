@@ -45,19 +45,21 @@ func (p *Payoff) Won(earlier int, age, delay time.Duration) {
 
 // Lost records a hedge that ran in vain. It would have lost at each age that it outlasted, too. A first hedge
 // costs little while there are workers to spare. Where calls queue, its time was taken from others, and one that
-// timed out may take as much again.
-func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing, timedOut bool) {
+// timed out may take as much again. Losses on a silent replica close an age, but one win opens it again.
+func (p *Payoff) Lost(earlier int, age, ran, delay time.Duration, queueing, timedOut, silent bool) {
 	cost := max(1, few*oneIf(earlier > 0))
 	if queueing {
 		cost = (few + float64(ran/delay)) * (1 + oneIf(timedOut))
 	}
 	for at := step(age, delay); at == step(age, delay) || at < step(age+ran, delay); at++ {
+		if silent {
+			cost = min(1, max(0, few+p.points[min(earlier, 1)][at]))
+		}
 		p.add(earlier, at, -cost)
 	}
 }
 
 // Called records a call that has ended. Trials are earned more slowly where calls queue.
-// Once they no longer do, an age owes no more than one win is worth.
 func (p *Payoff) Called(answered, queueing bool) {
 	// The hedges that lost in an outage say nothing of the time after it. But an overload may bring one outage after another.
 	if p.outage = p.outage || p.unanswered >= memory; p.outage && answered && p.calls >= p.keepUntil {
@@ -71,11 +73,7 @@ func (p *Payoff) Called(answered, queueing bool) {
 	}
 	for at := 0; p.calls%longMemory == 0 && at < ages; at++ {
 		for earlier := range p.points {
-			if queueing {
-				p.add(earlier, at, float64(longMemory)/trialEvery/few)
-			} else {
-				p.add(earlier, at, max(float64(longMemory)/trialEvery, -few-p.points[earlier][at]))
-			}
+			p.add(earlier, at, float64(longMemory)/trialEvery/max(1, few*oneIf(queueing)))
 		}
 	}
 }

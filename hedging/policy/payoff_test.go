@@ -11,7 +11,7 @@ func TestAnOutageOpensTheAgesButNotAgainAtOnce(t *testing.T) {
 	}
 	troubleAndOutage := func() {
 		for range 100 {
-			p.Lost(0, ms, ms, ms, false, false)
+			p.Lost(0, ms, ms, ms, false, false, false)
 		}
 		calls(1, true)
 		calls(100, false)

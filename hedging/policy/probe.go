@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// probeRounds is how long a replica may go without a call. A round has as many calls as there are replicas.
-const probeRounds = 40
+// ProbeRounds is how long a replica may go without a call. A round has as many calls as there are replicas.
+const ProbeRounds = 40
 
 // Probe implements Prober, so that a replica which Auto avoids is used again once it has recovered.
 func (a *Auto) Probe(c *Choice) (*Replica, time.Duration) {
 	g := groupOf(c.Shard, c.Kind)
 	r := c.Shard.Replicas[g.calls%g.replicas] // each call looks at one
 	own := recordOf(r, c.Kind)
-	if g.calls < own.lastCall+probeRounds*g.replicas || a.Off&Probing != 0 || !slices.Contains(c.Usable, r) {
+	if g.calls < own.lastCall+ProbeRounds*g.replicas || a.Off&Probing != 0 || !slices.Contains(c.Usable, r) {
 		return nil, 0
 	}
 	if own.lastCall = g.calls; own.warmUp > 0 || g.answered < 2 {

@@ -41,7 +41,7 @@ func (r *record) learn(a *Attempt, g *group) {
 		r.stuckUntil = a.Now + time.Duration(2*memory*g.recent)
 	}
 	// The older the record is, the more a new attempt counts.
-	weight := max(1.0/memory, min(strong, float64(g.calls-r.lastHeard)/float64(probeRounds*g.replicas)))
+	weight := max(1.0/memory, min(strong, float64(g.calls-r.lastHeard)/float64(ProbeRounds*g.replicas)))
 	if shown := &a.Replica.Node.Expected; (a.Overdue || a.Overtaken) && r.answers > 0 && a.Took > *shown {
 		*shown = time.Duration(blend(float64(*shown), took, weight)) // its answer would have taken longer still
 	}
@@ -56,7 +56,7 @@ func (r *record) learn(a *Attempt, g *group) {
 	r.failed = a.Outcome != Answered && !late
 	healthy, wasSick := a.Outcome == Answered && took < g.tolerated(g.recent), clearly*took < r.latency || r.failures > 1.0/few
 	if healthy && wasSick && weight == strong && a.Replica.Outstanding == 0 {
-		r.lastCall = g.calls - probeRounds*g.replicas // the next probe is due, and counts as much
+		r.lastCall = g.calls - ProbeRounds*g.replicas // the next probe is due, and counts as much
 	} else {
 		r.lastHeard = g.calls
 	}

@@ -10,7 +10,7 @@ func (g *group) shared() bool { return g.calls < g.sharedUntil }
 func (g *group) readReport(a *Attempt) {
 	others := max(0, a.Waiting-a.Replica.Outstanding)
 	if others > 0 {
-		g.sharedUntil = g.calls + probeRounds*g.replicas
+		g.sharedUntil = g.calls + ProbeRounds*g.replicas
 	}
 	own, report := recordOf(a.Replica, a.Kind), float64(a.Took+a.Queued)*float64(1+others)
 	if a.Outcome == Answered || report > own.report {

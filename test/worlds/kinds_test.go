@@ -97,6 +97,13 @@ var kindsOfWorld = []kindOfWorld{
 		s.setLoad(0.6)
 		return s
 	}, holds: func(s *service, got score) bool { return asReliableAsTheRival(s, got) && got.extra() < 0.01 }},
+	{name: "heavy calls fill large servers that ignore a cancel", build: func(_ dice, seed uint64) *service {
+		s := alike(seed, 3, 32, 20*ms)
+		s.heavy, s.heavyBy, s.ignoreCancel = 0.03, 30, true
+		s.calls = 20_000
+		s.setLoad(0.8)
+		return s
+	}, holds: func(_ *service, got score) bool { return got.extra() < 0.005 }},
 	{name: "heavy calls overload small servers again and again", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 2, 2, 20*ms)
 		s.heavy, s.heavyBy, s.ignoreCancel, s.timeout = d.between(0.03, 0.05), 30, true, 7*s.median
