@@ -52,6 +52,7 @@ func (e *Engine) probe(c *Call) (*replica, time.Duration) {
 	if r.rules.prober == nil || c.Shard.Balanced || !r.Serial && r.rules.budget.Empty() {
 		return nil, 0
 	}
+	e.choice.LowBudget = !r.Serial && r.rules.budget.Low()
 	picked, runFor := r.rules.prober.Probe(&e.choice)
 	if picked == nil {
 		return nil, 0

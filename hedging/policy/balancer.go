@@ -39,6 +39,8 @@ type Choice struct {
 	Usable []*Replica
 	// Turn goes up by one with each call to the shard.
 	Turn uint64
+	// LowBudget is set for a Prober when a probe would take what is kept for stuck calls.
+	LowBudget bool
 	// Random is seeded, so that a simulation can be repeated.
 	Random *rand.Rand
 }

@@ -49,6 +49,9 @@ func (b *Budget) Earn() {
 // Empty reports whether not even an urgent attempt could be paid for.
 func (b *Budget) Empty() bool { return !b.unlimited && b.balance < token }
 
+// Low reports whether only an urgent attempt could be paid for, if any.
+func (b *Budget) Low() bool { return !b.unlimited && b.balance < token+b.reserve }
+
 // Spend pays for one attempt if it can.
 func (b *Budget) Spend(urgent bool) bool {
 	if b.unlimited {

@@ -12,8 +12,8 @@ const ProbeRounds = 40
 func (a *Auto) Probe(c *Choice) (*Replica, time.Duration) {
 	g := groupOf(c.Shard, c.Kind)
 	r := c.Shard.Replicas[g.calls%g.replicas] // each call looks at one
-	own := recordOf(r, c.Kind)
-	if g.calls < own.lastCall+ProbeRounds*g.replicas || a.Off&Probing != 0 || !slices.Contains(c.Usable, r) {
+	own, rounds := recordOf(r, c.Kind), ProbeRounds*int64(max(1, few*oneIf(c.LowBudget))) // the hedges must not starve
+	if g.calls < own.lastCall+rounds*g.replicas || a.Off&Probing != 0 || !slices.Contains(c.Usable, r) {
 		return nil, 0
 	}
 	if own.lastCall = g.calls; own.warmUp > 0 || g.answered < 2 {

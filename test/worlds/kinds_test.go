@@ -242,6 +242,11 @@ var kindsOfWorld = []kindOfWorld{
 		s.sigma = d.between(0.3, 0.8)
 		return s
 	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.85 && got.extra() < 0.012 }},
+	{name: "a budget of 1%, rare stalls and a slow replica", client: throughDo(0.01), build: func(_ dice, seed uint64) *service {
+		s := alike(seed, 3, 100, 20*ms).at(100).stalling(0.005, 50).with(1, func(m *machine) { m.slower = 4 })
+		s.calls = 12_000
+		return s
+	}, holds: func(_ *service, got score) bool { return got.rescued() > 0.85 && got.extra() < 0.012 }},
 	{name: "an outage", build: func(d dice, seed uint64) *service {
 		s := alike(seed, 3+d.IntN(10), 100, 20*ms).at(d.scale(10, 2000))
 		s.errors, s.errorTime = 1, d.Float64()
