@@ -103,6 +103,9 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		outcome = policy.Cancelled
 	}
 	to.failing = to.failing && outcome != policy.Answered && to.Outstanding > 0
+	if reply.Unsent && a.Role == policy.Probe && to.breaker.Closed() {
+		outcome = policy.Cancelled // the replica gets no calls already, so a rest would only delay its return
+	}
 	if r.rules.Breaker && !c.Shard.Balanced {
 		to.breaker.Ended(now, a.ID, outcome)
 	}

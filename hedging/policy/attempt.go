@@ -28,7 +28,7 @@ const (
 	Late                       // it could not have finished in time
 	Overloaded                 // the replica's queue was full
 	Failed                     // the replica reported an error
-	Unavailable                // the connection to its node was lost
+	Unavailable                // the connection to its node was lost; a Balancer is also told this of an attempt that was never sent
 )
 
 func (o Outcome) String() string {

@@ -12,7 +12,12 @@ const ProbeRounds = 40
 func (a *Auto) Probe(c *Choice) (*Replica, time.Duration) {
 	g := groupOf(c.Shard, c.Kind)
 	r := c.Shard.Replicas[g.calls%g.replicas] // each call looks at one
-	own, rounds := recordOf(r, c.Kind), ProbeRounds*int64(max(1, few*oneIf(c.LowBudget))) // the hedges must not starve
+	own, rounds := recordOf(r, c.Kind), int64(ProbeRounds)
+	if c.LowBudget {
+		rounds *= few // the hedges must not starve
+	} else if own.warmUp > 0 && own.failed {
+		rounds = min(rounds, max(rounds, (g.calls-own.lastAnswer)/g.replicas)/few) // a restart is soon over
+	}
 	if g.calls < own.lastCall+rounds*g.replicas || a.Off&Probing != 0 || !slices.Contains(c.Usable, r) {
 		return nil, 0
 	}

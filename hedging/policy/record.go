@@ -21,9 +21,10 @@ type record struct {
 	warmUp               float64 // what is left of it
 
 	answers                            int64
-	lastCall, lastHeard                int64 // the group's count of calls at its last turn and at its last news; both time the probes
+	lastCall, lastHeard, lastAnswer    int64 // the group's count of calls at its last turn, news and answer; they time the probes
 	firstSent, firstAnswer, stuckUntil time.Duration
-	failed, verified                   bool // whether its last attempt gave an error, and its last answer was verified
+	quickAt                            time.Duration // when it was last far quicker than most
+	failed, verified                   bool          // whether its last attempt gave an error, and its last answer was verified
 }
 
 func recordOf(r *Replica, kind *Kind) *record { return Notes[record](&r.Memo, kind) }
@@ -48,8 +49,10 @@ func (r *record) learn(a *Attempt, g *group) {
 	switch {
 	case a.Outcome == Dropped, a.Outcome == Cancelled && !late:
 		return // it was stopped before it could show anything
-	case a.Outcome == Unavailable:
-		weight, r.warmUp, r.answers = strong, warmUp, 0 // it may come back cold, or as another version
+	case a.Outcome == Unavailable && (r.failed || r.answers == 0): // one refusal among answers is no restart
+		if weight, r.warmUp = strong, warmUp; !g.farQuicker(r) { // a restart clears no suspicion
+			r.answers = 0 // it may come back cold, or as another version
+		}
 	case a.Outcome == Overloaded, late && r.answers == 0:
 		weight = strong
 	}
@@ -63,13 +66,15 @@ func (r *record) learn(a *Attempt, g *group) {
 	if r.failures = blend(r.failures, oneIf(a.Outcome != Answered), weight); a.Outcome != Answered {
 		return
 	}
-	if r.answers++; r.answers == 1 && r.warmUp > 0 {
+	if r.answers, r.lastAnswer = r.answers+1, g.calls; r.answers == 1 && r.warmUp > 0 {
 		r.failures = 0 // they were those of the restart
 	}
 	weight = max(min(weight, 1.0/few), 1/float64(r.answers))
 	r.doubts, r.verified = blend(r.doubts, oneIf(a.Doubtful), weight), a.Verified
-	if r.fit(a, weight); r.latency > max(g.recent, g.upper) && g.farQuicker(r) {
-		r.best = g.upper // it has not always been quicker
+	if r.fit(a, weight); farQuicker*r.latency < g.recent {
+		r.quickAt = a.Now
+	} else if g.farQuicker(r) && r.latency > max(g.recent, g.upper) && float64(a.Now-r.quickAt) > longMemory*r.latency {
+		r.best = g.upper // it has not always been quicker; the wait is because the quickest shows a general slowdown first
 	}
 	a.Replica.Node.Expected = time.Duration(blend(float64(a.Replica.Node.Expected), r.latency, weight))
 }

@@ -38,6 +38,7 @@ const (
 	drawMissing
 	drawHeavy
 	drawAttempts
+	drawRefusal = math.MaxUint64
 )
 
 // callers returns the calls of a service, which are the same for every policy.
@@ -114,7 +115,8 @@ func (c *cluster) machine(replica int) machine {
 func (c *cluster) send(from *caller, replica int, done func(*job)) *job {
 	m, r, now := c.machine(replica), &c.replicas[replica], c.now()
 	j := &job{replica: replica, done: done, arrived: now, started: now, answer: unreachable}
-	if m.dead {
+	refused := from.draws.For(drawRefusal).For(uint64(replica)).Uniform() < c.refusals
+	if m.dead || refused || now >= m.down[0] && now < m.down[1] {
 		c.refused++
 		c.after(ms/5, j.reply)
 		return j

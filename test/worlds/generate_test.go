@@ -20,6 +20,8 @@ type machine struct {
 	dead    bool    // it refuses connections
 	hung    bool    // it takes attempts and never answers
 	answer  reply   // what it says in place of the right answer
+	// down is a time in which it refuses connections.
+	down [2]time.Duration
 	// warmsUp is how many attempts it serves before it is as quick as slower says. It starts 4 times slower.
 	warmsUp int
 	// badRoute makes it fail the calls whose name is 0.
@@ -42,6 +44,7 @@ type service struct {
 	sigma     float64          // of the lognormal work
 	errors    float64          // the share of all attempts that get a 503
 	errorTime float64          // the part of its work that an attempt does before it fails
+	refusals  float64          // the share of all attempts whose connection is refused
 	missing   float64          // the share of calls whose right answer is a 404
 
 	stalls, heavy     float64 // the shares of attempts that stall, and of calls that are heavy on any replica

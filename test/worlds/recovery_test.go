@@ -111,3 +111,35 @@ func TestAReplicaThatWasQuickForAWhileIsNotSuspectedForEver(t *testing.T) {
 		}
 	}
 }
+
+// When all replicas slow down, the quickest shows it first. In half of these worlds it also restarts later.
+func TestAWrongReplicaIsStillSuspectedAfterAllSlowDown(t *testing.T) {
+	inParallel(t)
+	for seed := *firstSeed; seed < *firstSeed+12; seed++ {
+		d := dice{rand.New(rand.NewPCG(seed, 6))}
+		s := alike(seed, 4, 50, 20*ms).at(d.scale(40, 400)).with(1, func(m *machine) { m.slower, m.answer = d.between(0.3, 0.5), empty })
+		s.later = slices.Clone(s.machines)
+		for i := range s.later {
+			s.later[i].slower *= 5
+		}
+		if seed%2 == 0 {
+			at := s.callers()[s.calls*3/5].begins
+			s.later[0].down = [2]time.Duration{at, at + 200*ms}
+		}
+		if m := newMatch(s); m.judge(s.auto(0))[trustsWrong] {
+			t.Error(m.tell(trustsWrong, s.auto(0)))
+		}
+	}
+}
+
+func TestScatteredRefusalsAreNotTakenForRestarts(t *testing.T) {
+	inParallel(t)
+	for seed := *firstSeed; seed < *firstSeed+3; seed++ {
+		s := alike(seed, 12, 1, 20*ms)
+		s.refusals = 0.1
+		s.setLoad(0.6)
+		if m := newMatch(s); m.judge(s.auto(0))[costsMore] {
+			t.Error(m.tell(costsMore, s.auto(0)))
+		}
+	}
+}
