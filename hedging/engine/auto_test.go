@@ -187,3 +187,23 @@ func TestAnOldErrorDoesNotLetABurstOpenTheBreaker(t *testing.T) {
 		t.Error("the breaker is open")
 	}
 }
+
+func TestANodeThatWasDownGetsCallsWhileItIsCold(t *testing.T) {
+	c, served := newClient("cold", "a", "b"), 0
+	c.answered(1000, 10*ms)
+	node := c.shard.replicas[0].node
+	c.SetHealth(c.now, node, Down) // with no attempt open there
+	c.SetHealth(c.now, node, Up)
+	for range 900 {
+		c.call(func(a *Attempt) time.Duration {
+			if a.Node().Name != "cold" {
+				return 10 * ms
+			}
+			served++
+			return 18 * ms
+		})
+	}
+	if served < 250 {
+		t.Errorf("it got %d of 900 calls", served)
+	}
+}

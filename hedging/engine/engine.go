@@ -137,6 +137,7 @@ func (e *Engine) SetHealth(now time.Duration, node *Node, health Health) {
 	if node.Health = health; health != Down {
 		return
 	}
+	node.Downs++
 	var lost []*Attempt
 	for _, a := range e.attempts.slots {
 		if a != nil && a.replica.node == node {

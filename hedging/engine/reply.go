@@ -103,7 +103,7 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		outcome = policy.Cancelled
 	}
 	to.failing = to.failing && outcome != policy.Answered && to.Outstanding > 0
-	if reply.Unsent && a.Role == policy.Probe && to.breaker.Closed() {
+	if reply.Unsent && a.Role == policy.Probe && to.breaker.Closed() && c.Shard.silentFor(to) < restartRounds {
 		outcome = policy.Cancelled // the replica gets no calls already, so a rest would only delay its return
 	}
 	if r.rules.Breaker && !c.Shard.Balanced {
@@ -123,6 +123,9 @@ func (e *Engine) account(now time.Duration, a *Attempt, reply *Reply) {
 		e.teach(now, a)
 	}
 }
+
+// restartRounds is how long a replica that refuses its probes is taken to be restarting.
+const restartRounds = 4 * policy.ProbeRounds
 
 // burstLatencies is how long the answers to a burst may take to begin, in expected latencies.
 const burstLatencies = 8

@@ -20,7 +20,7 @@ type record struct {
 	report               float64 // see reports.go
 	warmUp               float64 // what is left of it
 
-	answers                            int64
+	answers, downs                     int64 // downs is its node's count at its last attempt
 	lastCall, lastHeard, lastAnswer    int64 // the group's count of calls at its last turn, news and answer; they time the probes
 	firstSent, firstAnswer, stuckUntil time.Duration
 	quickAt                            time.Duration // when it was last far quicker than most
@@ -36,6 +36,13 @@ func (r *record) expected(open int) float64 {
 }
 
 func (r *record) learn(a *Attempt, g *group) {
+	// One refusal among answers is no restart.
+	restarted := a.Outcome == Unavailable && (r.failed || r.answers == 0) || r.answers > 0 && r.downs != a.Replica.Node.Downs
+	if r.downs = a.Replica.Node.Downs; restarted {
+		if r.warmUp = warmUp; !g.farQuicker(r) { // a restart clears no suspicion
+			r.answers = 0 // it may come back cold, or as another version
+		}
+	}
 	late, took := (a.Overdue || a.Overtaken) && a.Role != Probe, float64(a.Took)
 	r.warmUp = max(0, r.warmUp-took/max(g.recent, 1))
 	if late = late && (r.warmUp == 0 || took > 2*r.latency); late { // one that warms up is allowed its own pace
@@ -49,17 +56,13 @@ func (r *record) learn(a *Attempt, g *group) {
 	switch {
 	case a.Outcome == Dropped, a.Outcome == Cancelled && !late:
 		return // it was stopped before it could show anything
-	case a.Outcome == Unavailable && (r.failed || r.answers == 0): // one refusal among answers is no restart
-		if weight, r.warmUp = strong, warmUp; !g.farQuicker(r) { // a restart clears no suspicion
-			r.answers = 0 // it may come back cold, or as another version
-		}
-	case a.Outcome == Overloaded, late && r.answers == 0:
+	case a.Outcome == Overloaded, restarted, late && r.answers == 0:
 		weight = strong
 	}
 	r.failed = a.Outcome != Answered && !late
 	healthy, wasSick := a.Outcome == Answered && took < g.tolerated(g.recent), clearly*took < r.latency || r.failures > 1.0/few
 	if healthy && wasSick && weight == strong && a.Replica.Outstanding == 0 {
-		r.lastCall = g.calls - ProbeRounds*g.replicas // the next probe is due, and counts as much
+		r.lastCall = g.calls - few*ProbeRounds*g.replicas // the next probe is due on any budget, and counts as much
 	} else {
 		r.lastHeard = g.calls
 	}

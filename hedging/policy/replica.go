@@ -25,7 +25,9 @@ type Node struct {
 	// Expected is the latency that the Balancer expects of it, if it says.
 	// It is shown to people, and tells the breaker how long a burst may last.
 	Expected time.Duration
-	Memo     Memo
+	// Downs counts the times that it was known to be down.
+	Downs int64
+	Memo  Memo
 }
 
 // Kind is a class of calls that take about the same time, such as one gRPC method.

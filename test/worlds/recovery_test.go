@@ -2,6 +2,7 @@ package worlds
 
 import (
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -53,7 +54,13 @@ func TestAReplicaComesBackWhileHedgesUseTheWholeBudget(t *testing.T) {
 		s.stalling(d.between(0.06, 0.1), 50).machines[0].dead = true
 	})
 	if missed[len(missed)*9/10] > 400 {
-		t.Errorf("of about 800 turns it missed %d", missed)
+		t.Errorf("of about 800 turns a dead one missed %d", missed)
+	}
+	missed = missedTurns(800, func(d dice, s *service) {
+		s.stalling(d.between(0.06, 0.1), 50).machines[0].slower = 5
+	})
+	if missed[len(missed)/2] > 200 {
+		t.Errorf("of about 800 turns a slow one missed %d", missed)
 	}
 }
 
@@ -96,7 +103,7 @@ func TestGeneratedDeploys(t *testing.T) {
 	sweep(t, 4**worlds, deploy, withEveryRule)
 }
 
-// Only a replica that has always been far quicker is held to what least connections gives it.
+// A replica that has since been one of the slower ones is no longer held to what least connections gives it.
 func TestAReplicaThatWasQuickForAWhileIsNotSuspectedForEver(t *testing.T) {
 	inParallel(t)
 	for n := 2; n <= 4; n++ {
@@ -141,5 +148,23 @@ func TestScatteredRefusalsAreNotTakenForRestarts(t *testing.T) {
 		if m := newMatch(s); m.judge(s.auto(0))[costsMore] {
 			t.Error(m.tell(costsMore, s.auto(0)))
 		}
+	}
+}
+
+// A call that may have no copies is its own probe, so the early probes must end with the restart.
+func TestAReplicaThatIsSickAfterItsRestartFailsFewMorePosts(t *testing.T) {
+	inParallel(t)
+	failures := func(downFor time.Duration) (n int) {
+		for seed := *firstSeed; seed < *firstSeed+3; seed++ {
+			s := alike(seed, 3, 100, 20*ms).at(100)
+			s.later, s.calls = slices.Clone(s.machines), 8000
+			at := s.callers()[s.calls/2].begins
+			s.later[0].errors, s.later[0].down = 0.8, [2]time.Duration{at, at + downFor}
+			n += s.through(t, throughHTTP(http.MethodPost)).failures
+		}
+		return n
+	}
+	if restarted, not := failures(500*ms), failures(0); restarted > not*11/10 {
+		t.Errorf("%d calls fail after a restart, and %d without one", restarted, not)
 	}
 }
