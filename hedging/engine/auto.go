@@ -50,9 +50,9 @@ func (c *Call) isDue(now time.Duration) bool {
 }
 
 // silentFor returns how many answers for each replica the shard has given since this replica gave one.
-// A copy of a shard shares its replicas, so the replica may be ahead.
+// A copy of a shard shares its replicas, so the replica may be ahead. An attempt may outlive the last replica.
 func (s *Shard) silentFor(r *replica) uint64 {
-	return (s.answers - min(s.answers, r.lastAnswer)) / uint64(len(s.replicas))
+	return (s.answers - min(s.answers, r.lastAnswer)) / uint64(max(1, len(s.replicas)))
 }
 
 func (c *Call) waitsForSilentReplica(age, wait time.Duration) bool {

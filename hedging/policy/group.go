@@ -21,7 +21,7 @@ type group struct {
 
 func groupOf(shard *Shard, kind *Kind) *group {
 	g := Notes[group](&shard.Memo, kind)
-	g.replicas = int64(len(shard.Replicas))
+	g.replicas = int64(max(1, len(shard.Replicas))) // an attempt may outlive the last replica
 	return g
 }
 
