@@ -24,6 +24,7 @@ type record struct {
 	lastCall, lastHeard, lastAnswer    int64 // the group's count of calls at its last turn, news and answer; they time the probes
 	firstSent, firstAnswer, stuckUntil time.Duration
 	quickAt                            time.Duration // when it was last far quicker than most
+	restarting                         bool          // it has not answered since it went down
 	failed, verified                   bool          // whether its last attempt gave an error, and its last answer was verified
 }
 
@@ -36,15 +37,15 @@ func (r *record) expected(open int) float64 {
 }
 
 func (r *record) learn(a *Attempt, g *group) {
+	late, took := (a.Overdue || a.Overtaken) && a.Role != Probe, float64(a.Took)
+	r.warmUp = max(0, r.warmUp-took/max(g.recent, 1))
 	// One refusal among answers is no restart.
 	restarted := a.Outcome == Unavailable && (r.failed || r.answers == 0) || r.answers > 0 && r.downs != a.Replica.Node.Downs
 	if r.downs = a.Replica.Node.Downs; restarted {
-		if r.warmUp = warmUp; !g.farQuicker(r) { // a restart clears no suspicion
+		if r.warmUp, r.restarting = warmUp, true; !g.farQuicker(r) { // a restart clears no suspicion
 			r.answers = 0 // it may come back cold, or as another version
 		}
 	}
-	late, took := (a.Overdue || a.Overtaken) && a.Role != Probe, float64(a.Took)
-	r.warmUp = max(0, r.warmUp-took/max(g.recent, 1))
 	if late = late && (r.warmUp == 0 || took > 2*r.latency); late { // one that warms up is allowed its own pace
 		r.stuckUntil = a.Now + time.Duration(2*memory*g.recent)
 	}
@@ -69,8 +70,8 @@ func (r *record) learn(a *Attempt, g *group) {
 	if r.failures = blend(r.failures, oneIf(a.Outcome != Answered), weight); a.Outcome != Answered {
 		return
 	}
-	if r.answers, r.lastAnswer = r.answers+1, g.calls; r.answers == 1 && r.warmUp > 0 {
-		r.failures = 0 // they were those of the restart
+	if r.answers, r.lastAnswer = r.answers+1, g.calls; r.restarting {
+		r.restarting, r.failures = false, 0 // they were those of the restart
 	}
 	weight = max(min(weight, 1.0/few), 1/float64(r.answers))
 	r.doubts, r.verified = blend(r.doubts, oneIf(a.Doubtful), weight), a.Verified
