@@ -35,7 +35,7 @@ func (g *group) tolerated(cost float64) float64 {
 func (g *group) count(c *Choice, r *Replica) *Replica {
 	if own := recordOf(r, c.Kind); c.Role == First {
 		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > ProbeRounds*g.replicas; joined {
-			own.warmUp = warmUp
+			own.warmUp, own.starting = warmUp, own.starting || own.answers == 0
 		}
 		g.calls++
 		own.lastCall = g.calls

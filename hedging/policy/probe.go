@@ -15,7 +15,7 @@ func (a *Auto) Probe(c *Choice) (*Replica, time.Duration) {
 	own, rounds := recordOf(r, c.Kind), int64(ProbeRounds)
 	if c.LowBudget {
 		rounds *= few // the hedges must not starve
-	} else if own.restarting && own.failed {
+	} else if own.starting && own.failed {
 		rounds = min(rounds, max(rounds, (g.calls-own.lastAnswer)/g.replicas)/few) // a restart is soon over
 	}
 	if g.calls < own.lastCall+rounds*g.replicas || a.Off&Probing != 0 || !slices.Contains(c.Usable, r) {

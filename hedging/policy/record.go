@@ -24,7 +24,7 @@ type record struct {
 	lastCall, lastHeard, lastAnswer    int64 // the group's count of calls at its last turn, news and answer; they time the probes
 	firstSent, firstAnswer, stuckUntil time.Duration
 	quickAt                            time.Duration // when it was last far quicker than most
-	restarting                         bool          // it has not answered since it went down
+	starting                           bool          // it has not answered since it joined or went down
 	failed, verified                   bool          // whether its last attempt gave an error, and its last answer was verified
 }
 
@@ -42,7 +42,7 @@ func (r *record) learn(a *Attempt, g *group) {
 	// One refusal among answers is no restart.
 	restarted := a.Outcome == Unavailable && (r.failed || r.answers == 0) || r.answers > 0 && r.downs != a.Replica.Node.Downs
 	if r.downs = a.Replica.Node.Downs; restarted {
-		if r.warmUp, r.restarting = warmUp, true; !g.farQuicker(r) { // a restart clears no suspicion
+		if r.warmUp, r.starting = warmUp, true; !g.farQuicker(r) { // a restart clears no suspicion
 			r.answers = 0 // it may come back cold, or as another version
 		}
 	}
@@ -70,8 +70,8 @@ func (r *record) learn(a *Attempt, g *group) {
 	if r.failures = blend(r.failures, oneIf(a.Outcome != Answered), weight); a.Outcome != Answered {
 		return
 	}
-	if r.answers, r.lastAnswer = r.answers+1, g.calls; r.restarting {
-		r.restarting, r.failures = false, 0 // they were those of the restart
+	if r.answers, r.lastAnswer = r.answers+1, g.calls; r.starting {
+		r.starting, r.failures = false, 0 // they were those of its start
 	}
 	weight = max(min(weight, 1.0/few), 1/float64(r.answers))
 	r.doubts, r.verified = blend(r.doubts, oneIf(a.Doubtful), weight), a.Verified

@@ -1,0 +1,43 @@
+package policy
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTheFailuresOfAStartAreForgottenAtTheFirstAnswer(t *testing.T) {
+	const usual = 20 * time.Millisecond
+	for name, c := range map[string]struct {
+		joins, forgotten bool
+		fault            Attempt
+	}{
+		"it restarts":                   {false, true, Attempt{Outcome: Unavailable}},
+		"it joins and is late":          {true, true, Attempt{Outcome: Cancelled, Overdue: true}},
+		"it joins and gives errors":     {true, true, Attempt{Outcome: Failed}},
+		"it joins and is overloaded":    {true, true, Attempt{Outcome: Overloaded}},
+		"it keeps running, with errors": {false, false, Attempt{Outcome: Failed}},
+	} {
+		var auto Auto
+		replicas := []*Replica{{Node: &Node{}}, {Node: &Node{}}, {Node: &Node{}}}
+		choice := &Choice{Shard: &Shard{Replicas: replicas}, Kind: &Kind{}, Role: First, Timeout: time.Minute}
+		send := func(to *Replica, a Attempt) {
+			choice.Now, choice.Usable = choice.Now+usual, []*Replica{to}
+			a.Shard, a.Kind, a.Replica, a.Now, a.Took = choice.Shard, choice.Kind, auto.Pick(choice), choice.Now, usual
+			auto.Learn(&a)
+		}
+		for call := range 300 {
+			send(replicas[call%len(replicas)], Attempt{Outcome: Answered})
+		}
+		subject := replicas[0]
+		if c.joins {
+			subject = &Replica{Node: &Node{}}
+			choice.Shard.Replicas = append(choice.Shard.Replicas, subject)
+		}
+		send(subject, c.fault)
+		send(subject, c.fault)
+		send(subject, Attempt{Outcome: Answered})
+		if failures := recordOf(subject, choice.Kind).failures; (failures == 0) != c.forgotten {
+			t.Errorf("%s: its share of failures is %.2f after it answered", name, failures)
+		}
+	}
+}
