@@ -31,12 +31,9 @@ func (g *group) tolerated(cost float64) float64 {
 	return max(clearly*cost/max(1.0/memory, 1-g.noise), cost+float64(MinDelay))
 }
 
-// count notes where an attempt goes, and returns that replica. One that joins late starts its warm-up.
+// count notes where an attempt goes, and returns that replica.
 func (g *group) count(c *Choice, r *Replica) *Replica {
 	if own := recordOf(r, c.Kind); c.Role == First {
-		if joined := own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > ProbeRounds*g.replicas; joined {
-			own.warmUp, own.starting = warmUp, own.starting || own.answers == 0
-		}
 		g.calls++
 		own.lastCall = g.calls
 	} else if g.tooQuick(own) {

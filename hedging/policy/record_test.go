@@ -15,13 +15,15 @@ func TestTheFailuresOfAStartAreForgottenAtTheFirstAnswer(t *testing.T) {
 		"it joins and is late":          {true, true, Attempt{Outcome: Cancelled, Overdue: true}},
 		"it joins and gives errors":     {true, true, Attempt{Outcome: Failed}},
 		"it joins and is overloaded":    {true, true, Attempt{Outcome: Overloaded}},
+		"it joins and fails a probe":    {true, true, Attempt{Outcome: Failed, Role: Probe}},
+		"it joins and fails a hedge":    {true, true, Attempt{Outcome: Failed, Role: Hedge}},
 		"it keeps running, with errors": {false, false, Attempt{Outcome: Failed}},
 	} {
 		var auto Auto
 		replicas := []*Replica{{Node: &Node{}}, {Node: &Node{}}, {Node: &Node{}}}
-		choice := &Choice{Shard: &Shard{Replicas: replicas}, Kind: &Kind{}, Role: First, Timeout: time.Minute}
+		choice := &Choice{Shard: &Shard{Replicas: replicas}, Kind: &Kind{}, Timeout: time.Minute}
 		send := func(to *Replica, a Attempt) {
-			choice.Now, choice.Usable = choice.Now+usual, []*Replica{to}
+			choice.Now, choice.Usable, choice.Role = choice.Now+usual, []*Replica{to}, a.Role
 			a.Shard, a.Kind, a.Replica, a.Now, a.Took = choice.Shard, choice.Kind, auto.Pick(choice), choice.Now, usual
 			auto.Learn(&a)
 		}
