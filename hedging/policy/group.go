@@ -31,9 +31,18 @@ func (g *group) tolerated(cost float64) float64 {
 	return max(clearly*cost/max(1.0/memory, 1-g.noise), cost+float64(MinDelay))
 }
 
+// sendTo returns the record of a replica that is about to get an attempt. One that joins late starts its warm-up.
+func (g *group) sendTo(r *Replica, kind *Kind) *record {
+	own := recordOf(r, kind)
+	if own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > ProbeRounds*g.replicas {
+		own.warmUp, own.starting = warmUp, own.starting || own.answers == 0
+	}
+	return own
+}
+
 // count notes where an attempt goes, and returns that replica.
 func (g *group) count(c *Choice, r *Replica) *Replica {
-	if own := recordOf(r, c.Kind); c.Role == First {
+	if own := g.sendTo(r, c.Kind); c.Role == First {
 		g.calls++
 		own.lastCall = g.calls
 	} else if g.tooQuick(own) {

@@ -21,7 +21,7 @@ func (a *Auto) Probe(c *Choice) (*Replica, time.Duration) {
 	if g.calls < own.lastCall+rounds*g.replicas || a.Off&Probing != 0 || !slices.Contains(c.Usable, r) {
 		return nil, 0
 	}
-	if own.lastCall = g.calls; own.warmUp > 0 || g.answered < 2 {
+	if own.lastCall = g.calls; g.sendTo(r, c.Kind).warmUp > 0 || g.answered < 2 {
 		return r, MaxProbe // nothing shows how long its answer should take
 	}
 	return r, MinDelay + time.Duration(few*g.recent)

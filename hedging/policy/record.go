@@ -41,8 +41,7 @@ func (r *record) learn(a *Attempt, g *group) {
 	r.warmUp = max(0, r.warmUp-took/max(g.recent, 1))
 	// One refusal among answers is no restart.
 	restarted := a.Outcome == Unavailable && (r.failed || r.answers == 0) || r.answers > 0 && r.downs != a.Replica.Node.Downs
-	joined := r.answers == 0 && r.failures == 0 && g.calls > ProbeRounds*g.replicas
-	if r.downs = a.Replica.Node.Downs; restarted || joined {
+	if r.downs = a.Replica.Node.Downs; restarted {
 		if r.warmUp, r.starting = warmUp, true; !g.farQuicker(r) { // a restart clears no suspicion
 			r.answers = 0 // it may come back cold, or as another version
 		}

@@ -24,7 +24,14 @@ func TestTheFailuresOfAStartAreForgottenAtTheFirstAnswer(t *testing.T) {
 		choice := &Choice{Shard: &Shard{Replicas: replicas}, Kind: &Kind{}, Timeout: time.Minute}
 		send := func(to *Replica, a Attempt) {
 			choice.Now, choice.Usable, choice.Role = choice.Now+usual, []*Replica{to}, a.Role
-			a.Shard, a.Kind, a.Replica, a.Now, a.Took = choice.Shard, choice.Kind, auto.Pick(choice), choice.Now, usual
+			a.Shard, a.Kind, a.Now, a.Took = choice.Shard, choice.Kind, choice.Now, usual
+			if a.Role != Probe {
+				a.Replica = auto.Pick(choice)
+			}
+			for a.Replica == nil { // other calls pass until its probe is due
+				groupOf(choice.Shard, choice.Kind).calls++
+				a.Replica, _ = auto.Probe(choice)
+			}
 			auto.Learn(&a)
 		}
 		for call := range 300 {
@@ -41,5 +48,21 @@ func TestTheFailuresOfAStartAreForgottenAtTheFirstAnswer(t *testing.T) {
 		if failures := recordOf(subject, choice.Kind).failures; (failures == 0) != c.forgotten {
 			t.Errorf("%s: its share of failures is %.2f after it answered", name, failures)
 		}
+	}
+}
+
+func TestAReplicaThatIsSlowFromTheStartGetsNoWarmUp(t *testing.T) {
+	var auto Auto
+	replicas := []*Replica{{Node: &Node{}}, {Node: &Node{}}, {Node: &Node{}}}
+	choice := &Choice{Shard: &Shard{Replicas: replicas}, Kind: &Kind{}, Usable: replicas[:1], Timeout: time.Minute}
+	slow := auto.Pick(choice)
+	choice.Usable = replicas[1:]
+	for range 2 * len(replicas) * ProbeRounds {
+		choice.Now += time.Millisecond
+		auto.Learn(&Attempt{Shard: choice.Shard, Kind: choice.Kind, Replica: auto.Pick(choice), Now: choice.Now, Took: time.Millisecond, Outcome: Answered})
+	}
+	auto.Learn(&Attempt{Shard: choice.Shard, Kind: choice.Kind, Replica: slow, Now: choice.Now, Took: choice.Now, Outcome: Answered})
+	if left := recordOf(slow, choice.Kind).warmUp; left > 0 {
+		t.Errorf("it may be slow for %.0f usual latencies", left)
 	}
 }
