@@ -31,11 +31,11 @@ func (g *group) tolerated(cost float64) float64 {
 	return max(clearly*cost/max(1.0/memory, 1-g.noise), cost+float64(MinDelay))
 }
 
-// sendTo returns the record of a replica that is about to get an attempt. One that joins late starts its warm-up.
+// sendTo returns the record of a replica that is about to get an attempt. One that joins late starts its warm-up, once.
 func (g *group) sendTo(r *Replica, kind *Kind) *record {
 	own := recordOf(r, kind)
-	if own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > ProbeRounds*g.replicas {
-		own.warmUp, own.starting = warmUp, own.starting || own.answers == 0
+	if !own.joined && own.answers < few && own.failures == 0 && r.Outstanding == 0 && g.calls > ProbeRounds*g.replicas {
+		own.joined, own.warmUp, own.starting = true, warmUp, own.starting || own.answers == 0
 	}
 	return own
 }

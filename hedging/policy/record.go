@@ -24,7 +24,7 @@ type record struct {
 	lastCall, lastHeard, lastAnswer    int64 // the group's count of calls at its last turn, news and answer; they time the probes
 	firstSent, firstAnswer, stuckUntil time.Duration
 	quickAt                            time.Duration // when it was last far quicker than most
-	starting                           bool          // it has not answered since it joined or went down
+	joined, starting                   bool          // whether it joined late, and has not answered since it joined or went down
 	failed, verified                   bool          // whether its last attempt gave an error, and its last answer was verified
 }
 

@@ -66,3 +66,30 @@ func TestAReplicaThatIsSlowFromTheStartGetsNoWarmUp(t *testing.T) {
 		t.Errorf("it may be slow for %.0f usual latencies", left)
 	}
 }
+
+func TestTheWarmUpOfAJoiningReplicaEnds(t *testing.T) {
+	const usual = 20 * time.Millisecond
+	var auto Auto
+	replicas := []*Replica{{Node: &Node{}}, {Node: &Node{}}, {Node: &Node{}}}
+	choice := &Choice{Shard: &Shard{Replicas: replicas}, Kind: &Kind{}, Timeout: time.Minute}
+	send := func(to *Replica, outcome Outcome, took time.Duration) {
+		choice.Now, choice.Usable = choice.Now+took, []*Replica{to}
+		auto.Learn(&Attempt{Shard: choice.Shard, Kind: choice.Kind, Replica: auto.Pick(choice), Now: choice.Now, Took: took, Outcome: outcome, Overtaken: outcome == Cancelled})
+	}
+	for call := range 300 {
+		send(replicas[call%len(replicas)], Answered, usual)
+	}
+	joiner := &Replica{Node: &Node{}}
+	choice.Shard.Replicas = append(choice.Shard.Replicas, joiner)
+	send(joiner, Answered, 10*usual)
+	own := recordOf(joiner, choice.Kind)
+	if own.warmUp == 0 {
+		t.Fatal("it got no warm-up")
+	}
+	for range warmUp / 2 { // a hedge overtakes each attempt
+		send(joiner, Cancelled, 3*usual)
+	}
+	if own.warmUp > 0 || own.failures == 0 {
+		t.Errorf("it may be slow for %.0f more usual latencies, and its share of failures is %.2f", own.warmUp, own.failures)
+	}
+}
