@@ -21,6 +21,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -79,6 +80,9 @@ func TestProxyRecordsForAdviseAndStopsOnSIGTERM(t *testing.T) {
 }
 
 func TestProxyServesWhateverBecomesOfItsRecordingAndDrainsOnSIGHUP(t *testing.T) {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP) // or else, under nohup, the proxy would inherit an ignored SIGHUP
+	t.Cleanup(func() { signal.Stop(hangUps) })
 	for _, reader := range []string{"closes", "stalls"} {
 		t.Run(reader, func(t *testing.T) {
 			t.Parallel()
