@@ -11,12 +11,14 @@ const clearly = 1.2
 // group is what Auto has learned of a shard's replicas together, for one kind of call.
 type group struct {
 	usual, upper                              float64 // the median of the best latencies; of an even number, the lower and the upper one
+	warm                                      float64 // what upper was before the group became mostly cold, or zero
 	floor                                     float64 // no replica is believed to be quicker
 	recent, unloaded, noise, failures, doubts float64 // medians of the records as they are now
 
 	replicas, answered         int64
 	calls, unread, sharedUntil int64 // unread counts the attempts since the last comparison
-	known                      bool  // enough replicas have been heard of to tell which is right
+	known                      bool  // enough replicas have been heard of, now or before, to tell which is right
+	mostlyCold                 bool  // half or more of those that answer are warming up
 }
 
 func groupOf(shard *Shard, kind *Kind) *group {
@@ -54,15 +56,16 @@ func (g *group) count(c *Choice, r *Replica) *Replica {
 // compare works out what is usual in a group.
 func (a *Auto) compare(g *group, attempt *Attempt) {
 	a.answered = a.answered[:0]
-	var heard int64
+	var heard, cold int64
 	for _, r := range attempt.Shard.Replicas {
 		own := recordOf(r, attempt.Kind)
 		if heard += int64(oneIf(own.answers > 0 || own.failures > 0)); own.answers > 0 {
-			a.answered = append(a.answered, own)
+			a.answered, cold = append(a.answered, own), cold+int64(oneIf(own.warmUp > 0))
 		}
 	}
 	g.answered, g.unread = int64(len(a.answered)), 0
-	if g.known = heard >= min(g.replicas, few)-1; g.answered == 0 {
+	g.mostlyCold = 2*cold >= g.answered
+	if g.known = g.warm > 0 || heard >= min(g.replicas, few)-1; g.answered == 0 {
 		return
 	}
 	median := func(of func(*record) float64) float64 {
@@ -81,6 +84,8 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 	if !g.known {
 		// The guess for the silent ones is a plain answer, in twice the time that they have had.
 		g.upper, g.doubts = 2*float64(attempt.Now-a.answered[0].firstSent), 0
+	} else if !g.mostlyCold && g.answered > 1 && g.calls > ProbeRounds*g.replicas { // one alone may be wrong, and first answers mislead
+		g.warm = g.upper
 	}
 	if g.recent = median(func(r *record) float64 { return r.latency }); a.answered[0].verified {
 		g.floor = a.answered[0].latency

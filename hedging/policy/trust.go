@@ -7,14 +7,22 @@ import "time"
 // A replica that is 2 or 10 times quicker must be caught in spite of noise, so these ratios are lower.
 const farQuicker, tooQuick = 1.4, 7
 
+// fairTo returns the latency that a replica is held against. A cold majority must not make a warm one look wrong.
+func (g *group) fairTo(r *record, majority float64) float64 {
+	if g.mostlyCold && g.warm > 0 && r.warmUp == 0 {
+		return min(majority, g.warm)
+	}
+	return majority
+}
+
 // farQuicker reports whether a replica is held to what least connections would give it.
 func (g *group) farQuicker(r *record) bool {
-	return !r.verified && r.answers > 0 && farQuicker*r.best < g.usual
+	return !r.verified && r.answers > 0 && farQuicker*r.best < g.fairTo(r, g.usual)
 }
 
 // tooQuick needs a larger ratio where there are few answers, since those can be quick by chance.
 func (g *group) tooQuick(r *record) bool {
-	return !r.verified && r.answers > 0 && tooQuick*r.best*(1+few/float64(r.answers)) < g.upper
+	return !r.verified && r.answers > 0 && tooQuick*r.best*(1+few/float64(r.answers)) < g.fairTo(r, g.upper)
 }
 
 // doubted reports whether a replica gives far fewer plain answers than most.

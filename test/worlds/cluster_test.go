@@ -89,6 +89,7 @@ type cluster struct {
 	timeline
 	callers  []caller
 	replicas []replicaState
+	list     []int // room for listed
 	score
 }
 
@@ -109,6 +110,17 @@ func (c *cluster) machine(replica int) machine {
 	m := c.later[replica]
 	m.dead = m.dead || changed < c.restart
 	return m
+}
+
+// listed returns the replicas that the clients know of now.
+func (c *cluster) listed() []int {
+	c.list = c.list[:0]
+	for replica := range c.machines {
+		if !c.machine(replica).unlisted {
+			c.list = append(c.list, replica)
+		}
+	}
+	return c.list
 }
 
 // send brings an attempt to a replica. It calls done later, unless the job is cancelled first.

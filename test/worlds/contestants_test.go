@@ -3,6 +3,7 @@ package worlds
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/taillight/taillight/hedging/engine"
@@ -64,10 +65,10 @@ func (s *service) balanced(leastConnections bool) score {
 		n := len(s.machines)
 		open, turn := make([]int, n), random.IntN(n)
 		pick := func(tried int) int {
-			best := -1
+			best, listed := -1, c.listed()
 			turn++
-			for i := range n {
-				if r := (turn + i) % n; r != tried && (best < 0 || leastConnections && open[r] < open[best]) {
+			for i := range listed {
+				if r := listed[(turn+i)%len(listed)]; r != tried && (best < 0 || leastConnections && open[r] < open[best]) {
 					best = r
 				}
 			}
@@ -130,8 +131,12 @@ func (s *service) onEngine(change func(*policy.Remedies)) score {
 		for i := range s.machines {
 			nodes = append(nodes, engine.NewNode("", i, engine.Up))
 		}
-		shard, kind := engine.NewShard(random.IntN(len(nodes)), nodes...), d.engine.NewKind(0)
+		shard, kind, known := engine.NewShard(random.IntN(len(nodes))), d.engine.NewKind(0), []int(nil)
 		return func(from *caller) {
+			if listed := c.listed(); !slices.Equal(listed, known) {
+				known = slices.Clone(listed)
+				shard.SetNodes(each(listed, func(replica int) *engine.Node { return nodes[replica] })...)
+			}
 			d.engine.Submit(c.now(), &engine.Request{
 				Calls: []engine.Call{{Shard: shard, Due: c.now() + from.patience}},
 				Kind:  kind, Timeout: c.timeout, Expires: true, Tally: &c.tally, Owner: &asked{caller: from},

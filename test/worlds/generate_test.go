@@ -20,6 +20,8 @@ type machine struct {
 	dead    bool    // it refuses connections
 	hung    bool    // it takes attempts and never answers
 	answer  reply   // what it says in place of the right answer
+	// unlisted keeps it off the clients' lists. It still finishes the attempts that it has.
+	unlisted bool
 	// down is a time in which it refuses connections.
 	down [2]time.Duration
 	// warmsUp is how many attempts it serves before it is as quick as slower says. It starts 4 times slower.
@@ -28,7 +30,9 @@ type machine struct {
 	badRoute bool
 }
 
-func (m machine) healthy() bool { return m.errors == 0 && m.limit == 0 && !m.dead && !m.hung }
+func (m machine) healthy() bool {
+	return m.errors == 0 && m.limit == 0 && !m.dead && !m.hung && !m.unlisted
+}
 
 // service is a whole world: replicas, what they are asked, and by whom.
 type service struct {
@@ -108,6 +112,20 @@ func (s *service) load() float64 {
 	return s.rate / min(s.capacity(s.machines), s.capacity(s.later))
 }
 
+// equalShare returns the share of the calls that round robin would give to replica 0.
+func (s *service) equalShare() float64 {
+	among := func(machines []machine) float64 {
+		if machines[0].unlisted {
+			return 0
+		}
+		return 1 / float64(len(slices.DeleteFunc(slices.Clone(machines), func(m machine) bool { return m.unlisted })))
+	}
+	if s.later == nil {
+		return among(s.machines)
+	}
+	return (among(s.machines) + among(s.later)) / 2
+}
+
 // setLoad sets the rate, and enough calls for the run to last many times longer than one call.
 func (s *service) setLoad(share float64) {
 	s.rate = 1
@@ -177,9 +195,9 @@ func (d dice) mixInDifferences(s *service) {
 	}
 }
 
-func each[T any](machines []machine, of func(machine) T) (list []T) {
-	for _, m := range machines {
-		list = append(list, of(m))
+func each[From, To any](items []From, of func(From) To) (list []To) {
+	for _, item := range items {
+		list = append(list, of(item))
 	}
 	return list
 }

@@ -45,7 +45,7 @@ func (m match) judge(got score) map[fault]bool {
 	if wrong := m.machines[0]; wrong.answer != good {
 		most := m.rival.shareOfFirst()
 		if wrong.answer != empty || wrong.slower <= 0.1 {
-			most = 1 / float64(len(m.machines))
+			most = m.equalShare()
 		}
 		return map[fault]bool{trustsWrong: got.shareOfFirst() > most+0.02} // two runs differ by about that
 	}
