@@ -7,10 +7,11 @@ import "time"
 // A replica that is 2 or 10 times quicker must be caught in spite of noise, so these ratios are lower.
 const farQuicker, tooQuick = 1.4, 7
 
-// fairTo returns the latency that a replica is held against. A cold majority must not make a warm one look wrong.
+// fairTo returns the latency that a replica is held against. That is the majority's, unless
+// the replica is warm and the majority is cold, which would make any warm one look wrong.
 func (g *group) fairTo(r *record, majority float64) float64 {
-	if g.mostlyCold && g.warm > 0 && r.warmUp == 0 {
-		return min(majority, g.warm)
+	if g.warmPace > 0 && r.warmUp == 0 {
+		return min(majority, g.warmPace)
 	}
 	return majority
 }

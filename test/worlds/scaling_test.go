@@ -87,7 +87,7 @@ func scalingWithWrong(seed uint64) *service {
 		s.machines[i].unlisted, s.later[i].warmsUp = true, cold
 	}
 	s.later[0].warmsUp, s.rate = 0, s.rate*float64(n-len(joining))/float64(n-1)
-	s.say("The first list has about that load. Replicas %d join halfway, and the right ones are cold for %d attempts.", joining, cold)
+	s.say("Replicas %d join only halfway, so the load falls then, and the right ones are cold for %d attempts.", joining, cold)
 	return s
 }
 
@@ -139,7 +139,7 @@ func TestAWrongReplicaThatStartsFirstIsStillHeldToItsShare(t *testing.T) {
 	}
 }
 
-// What was usual before the others came must not excuse a wrong replica.
+// In each of these, the wrong replica is not much quicker than what was usual before the others came.
 func TestAWrongReplicaIsHeldToItsShareAmongNewOnes(t *testing.T) {
 	inParallel(t)
 	for name, change := range map[string]func(*service){
@@ -148,6 +148,13 @@ func TestAWrongReplicaIsHeldToItsShareAmongNewOnes(t *testing.T) {
 				s.machines[i].unlisted = true
 			}
 			s.machines[0] = s.later[0]
+		},
+		"It turned wrong when all became slower, and more joined.": func(s *service) {
+			old := len(s.machines)
+			s.machines, s.later = slices.Repeat(s.machines, 3), append(s.later, slices.Repeat(s.machines, 2)...)
+			for i := range s.machines {
+				s.machines[i].unlisted, s.later[i].slower = i >= old, 2.5*s.later[i].slower
+			}
 		},
 		"It is one of a slower version, which replaces all the others.": func(s *service) {
 			n := len(s.machines)
