@@ -66,6 +66,8 @@ func (a *Auto) cost(c *Choice, g *group, r, usual *Replica) float64 {
 			latency *= max(1, few*(1-g.doubts)) // a plain answer is worth a longer wait
 		}
 	case a.Off&AvoidSlow != 0, own.warmUp > 0 && r == usual && a.Off&WarmUp == 0: // it keeps its own calls, but draws no others
+	case own.warmUp > 0 && g.slowestWarm > 0 && a.Off&WarmUp == 0: // beyond the load that it has carried, it is expected to queue
+		latency = max(latency, own.latency) * max(1, float64(r.Outstanding+1)/(own.open+1))
 	case own.answers < few, g.calls < 2*memory && r.Outstanding > 0: // it is too soon to judge it, or the effect of its load
 	case a.Off&WeighLoad != 0:
 		latency = own.latency

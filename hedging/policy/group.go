@@ -11,8 +11,7 @@ const clearly = 1.2
 // group is what Auto has learned of a shard's replicas together, for one kind of call.
 type group struct {
 	usual, upper                              float64 // the median of the best latencies; of an even number, the lower and the upper one
-	warmUpper                                 float64 // upper, when most replicas were last warm; zero if that was never so for long
-	warmPace                                  float64 // while most are cold, the latency that a warm one is held against; otherwise zero
+	slowestWarm                               float64 // the highest of them among the replicas that are not warming up, or zero
 	floor                                     float64 // no replica is believed to be quicker
 	recent, unloaded, noise, failures, doubts float64 // medians of the records as they are now
 
@@ -55,19 +54,18 @@ func (g *group) count(c *Choice, r *Replica) *Replica {
 
 // compare works out what is usual in a group.
 func (a *Auto) compare(g *group, attempt *Attempt) {
-	a.answered = a.answered[:0]
-	heard, warm, slowestWarm := int64(0), int64(0), 0.0
+	a.answered, g.slowestWarm = a.answered[:0], 0
+	var heard int64
 	for _, r := range attempt.Shard.Replicas {
 		own := recordOf(r, attempt.Kind)
 		if heard += int64(oneIf(own.answers > 0 || own.failures > 0)); own.answers > 0 {
 			if a.answered = append(a.answered, own); own.warmUp == 0 {
-				warm, slowestWarm = warm+1, max(slowestWarm, own.expected(0))
+				g.slowestWarm = max(g.slowestWarm, own.best)
 			}
 		}
 	}
 	g.answered, g.unread = int64(len(a.answered)), 0
-	// A replica that was judged before stays judged when others join.
-	if g.known = g.warmUpper > 0 && warm > 0 || heard >= min(g.replicas, few)-1; g.answered == 0 {
+	if g.known = heard >= min(g.replicas, few)-1; g.answered == 0 {
 		return
 	}
 	median := func(of func(*record) float64) float64 {
@@ -82,14 +80,12 @@ func (a *Auto) compare(g *group, attempt *Attempt) {
 	g.upper, g.floor = a.answered[g.answered/2].best, g.usual
 	if g.answered == 2 {
 		g.usual = max(g.usual, farQuicker*g.upper/few) // two make no majority, so it takes a larger ratio
+	} else if g.slowestWarm > 0 {
+		g.usual = min(g.usual, g.slowestWarm) // cold ones must not make every warm one far quicker
 	}
-	if g.warmPace = 0; !g.known {
+	if !g.known {
 		// The guess for the silent ones is a plain answer, in twice the time that they have had.
 		g.upper, g.doubts = 2*float64(attempt.Now-a.answered[0].firstSent), 0
-	} else if 2*warm <= g.answered && g.warmUpper > 0 {
-		g.warmPace = max(g.warmUpper, slowestWarm) // the service may have slowed down since
-	} else if 2*warm > g.answered && warm > 1 && g.calls > ProbeRounds*g.replicas {
-		g.warmUpper = g.upper // not from one replica, which may be wrong, nor from the first answers, which are the quickest
 	}
 	if g.recent = median(func(r *record) float64 { return r.latency }); a.answered[0].verified {
 		g.floor = a.answered[0].latency

@@ -7,23 +7,14 @@ import "time"
 // A replica that is 2 or 10 times quicker must be caught in spite of noise, so these ratios are lower.
 const farQuicker, tooQuick = 1.4, 7
 
-// fairTo returns the latency that a replica is held against. That is the majority's, unless
-// the replica is warm and the majority is cold, which would make any warm one look wrong.
-func (g *group) fairTo(r *record, majority float64) float64 {
-	if g.warmPace > 0 && r.warmUp == 0 {
-		return min(majority, g.warmPace)
-	}
-	return majority
-}
-
 // farQuicker reports whether a replica is held to what least connections would give it.
 func (g *group) farQuicker(r *record) bool {
-	return !r.verified && r.answers > 0 && farQuicker*r.best < g.fairTo(r, g.usual)
+	return !r.verified && r.answers > 0 && farQuicker*r.best < g.usual
 }
 
 // tooQuick needs a larger ratio where there are few answers, since those can be quick by chance.
 func (g *group) tooQuick(r *record) bool {
-	return !r.verified && r.answers > 0 && tooQuick*r.best*(1+few/float64(r.answers)) < g.fairTo(r, g.upper)
+	return !r.verified && r.answers > 0 && tooQuick*r.best*(1+few/float64(r.answers)) < g.upper
 }
 
 // doubted reports whether a replica gives far fewer plain answers than most.
@@ -31,8 +22,10 @@ func (g *group) doubted(r *record) bool { return few*(1-r.doubts) < 1-g.doubts }
 
 // hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
 func (g *group) hadItsShare(r *record, c *Choice) bool {
-	// To a new client, the only replica with no queue looks too quick. It may be needed if the others use much of the timeout.
-	needed := r.answers < 2*memory && 2*few*g.upper > float64(c.Timeout)
+	// To a new client, the only replica with no queue looks too quick, and so does a warm one among cold ones.
+	// It may be needed if the others use much of the timeout.
+	unsure := r.answers < 2*memory || r.warmUp == 0 && tooQuick*r.best >= g.slowestWarm
+	needed := unsure && 2*few*g.upper > float64(c.Timeout)
 	onlyFails := r.answers == 0 && r.failures > 1.0/memory // one error is seldom enough
 	suspect := g.tooQuick(r) && !needed || g.doubted(r) || onlyFails
 	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {

@@ -134,6 +134,13 @@ func (s *service) setLoad(share float64) {
 	s.say("The healthy replicas are %.0f%% busy.", 100*share)
 }
 
+// allowTimeFor raises the timeout, since a service whose ordinary work cannot end in time is not ordinary.
+func (s *service) allowTimeFor(machines []machine) {
+	for _, m := range machines {
+		s.timeout = max(s.timeout, time.Duration(3*max(5, s.heavyBy)*m.slower*float64(s.median)))
+	}
+}
+
 // dice draws the traits of one world.
 type dice struct{ *rand.Rand }
 
@@ -161,10 +168,7 @@ func generate(seed uint64) *service {
 	if d.chance(0.25) {
 		d.mixInChange(s)
 	}
-	for _, m := range slices.Concat(s.machines, s.later) {
-		// A service whose ordinary work cannot end in time is not ordinary.
-		s.timeout = max(s.timeout, time.Duration(3*max(5, s.heavyBy)*m.slower*float64(s.median)))
-	}
+	s.allowTimeFor(slices.Concat(s.machines, s.later))
 	s.setLoad(d.between(0.1, 0.8))
 	if limited >= 0 {
 		s.machines[limited].limit *= s.rate / float64(len(s.machines))

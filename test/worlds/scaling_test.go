@@ -38,9 +38,7 @@ func scaling(seed uint64) *service {
 	if joining > 0 && n-leaving > 2 && d.chance(0.4) {
 		d.spoilJoiner(s)
 	}
-	for _, m := range s.machines {
-		s.timeout = max(s.timeout, time.Duration(3*max(5, s.heavyBy)*m.slower*float64(s.median)))
-	}
+	s.allowTimeFor(s.machines)
 	s.setLoad(d.between(0.1, 0.8))
 	if joining > 0 && joining+leaving < n-1 && d.chance(0.3) {
 		callers := s.callers()
@@ -99,9 +97,9 @@ func TestGeneratedScalingWithAWrongReplica(t *testing.T) {
 // Beside a majority that is cold and queues, a right replica looks too quick. That is when it is needed most.
 func TestAWarmReplicaIsNotSuspectedWhenMostAreCold(t *testing.T) {
 	inParallel(t)
-	for seed := *firstSeed; seed < *firstSeed+12; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+18; seed++ {
 		d := dice{rand.New(rand.NewPCG(seed, 9))}
-		warm := 2 + d.IntN(2)
+		warm := 1 + d.IntN(3)
 		s := alike(seed, 2*warm+1+d.IntN(4), 20, 20*ms)
 		s.later = slices.Clone(s.machines)
 		s.rate = d.between(0.5, 0.8) * s.capacity(s.machines[:warm])
@@ -139,9 +137,34 @@ func TestAWrongReplicaThatStartsFirstIsStillHeldToItsShare(t *testing.T) {
 	}
 }
 
-// In each of these, the wrong replica is not much quicker than what was usual before the others came.
+// join adds copies of replica 1 to the list halfway, after a change.
+func (s *service) join(replicas int, change func(*machine)) {
+	for range replicas {
+		m := s.later[1]
+		change(&m)
+		s.later, m.unlisted = append(s.later, m), true
+		s.machines = append(s.machines, m)
+	}
+}
+
+// replaceAll makes the replicas new ones, which take the place of as many right ones halfway.
+func (s *service) replaceAll() {
+	for i, old := range s.machines {
+		s.machines = append(s.machines, old)
+		s.machines[i].unlisted = true
+		old.unlisted = true
+		s.later = append(s.later, old)
+	}
+}
+
+// What protects a warm replica among cold ones must not excuse a wrong one.
 func TestAWrongReplicaIsHeldToItsShareAmongNewOnes(t *testing.T) {
 	inParallel(t)
+	slowDown := func(s *service) {
+		for i := range s.later {
+			s.later[i].slower *= 2.5
+		}
+	}
 	for name, change := range map[string]func(*service){
 		"It was alone on the list.": func(s *service) {
 			for i := 1; i < len(s.machines); i++ {
@@ -150,19 +173,25 @@ func TestAWrongReplicaIsHeldToItsShareAmongNewOnes(t *testing.T) {
 			s.machines[0] = s.later[0]
 		},
 		"It turned wrong when all became slower, and more joined.": func(s *service) {
-			old := len(s.machines)
-			s.machines, s.later = slices.Repeat(s.machines, 3), append(s.later, slices.Repeat(s.machines, 2)...)
-			for i := range s.machines {
-				s.machines[i].unlisted, s.later[i].slower = i >= old, 2.5*s.later[i].slower
-			}
+			slowDown(s)
+			s.join(2*len(s.machines), func(*machine) {})
 		},
-		"It is one of a slower version, which replaces all the others.": func(s *service) {
-			n := len(s.machines)
-			s.machines, s.later = slices.Repeat(s.machines, 2), slices.Repeat(s.later, 2)
-			for i := range n {
-				s.machines[i].unlisted, s.later[n+i].unlisted = true, true
-				s.later[i].slower *= 2.5
+		"Many cold ones join a busy service.": func(s *service) {
+			s.machines[0], s.rate, s.calls = s.later[0], 0.6*s.capacity(s.machines), 12_000
+			s.join(2*len(s.machines), func(m *machine) { m.warmsUp = 400 })
+		},
+		"More join, and the timeout is short.": func(s *service) {
+			s.machines[0], s.timeout = s.later[0], 5*s.median
+			s.join(2*len(s.machines), func(*machine) {})
+		},
+		"All are replaced by a slower version.":       func(s *service) { slowDown(s); s.replaceAll() },
+		"All are replaced, and the timeout is short.": func(s *service) { s.timeout = 5 * s.median; s.replaceAll() },
+		"All are replaced, and the calls are long.": func(s *service) {
+			for i := range s.machines {
+				s.machines[i].workers = 1000
 			}
+			s.median, s.timeout, s.rate = time.Second, time.Minute, 1000
+			s.replaceAll()
 		},
 	} {
 		for seed := *firstSeed; seed < *firstSeed+4; seed++ {
@@ -176,6 +205,23 @@ func TestAWrongReplicaIsHeldToItsShareAmongNewOnes(t *testing.T) {
 			if got := s.auto(0); got.shareOfFirst() > s.equalShare()+learning {
 				t.Errorf("%v%s\n  Its share is %.1f%%, and an equal one is %.1f%%.", s, name, 100*got.shareOfFirst(), 100*s.equalShare())
 			}
+		}
+	}
+}
+
+// The only warm replica is the slowest warm one too, and that must not clear it.
+func TestALoneWrongReplicaIsNotFavouredWhenOthersJoin(t *testing.T) {
+	inParallel(t)
+	for seed := *firstSeed; seed < *firstSeed+8; seed++ {
+		d := dice{rand.New(rand.NewPCG(seed, 12))}
+		s := alike(seed, 4+d.IntN(3), 50, 20*ms).at(d.scale(50, 400)).stalling(0.03, 50)
+		s.machines[0].slower, s.machines[0].answer = d.between(0.2, 0.5), empty
+		s.later = slices.Clone(s.machines)
+		for i := 1; i < len(s.machines); i++ {
+			s.machines[i].unlisted, s.later[i].warmsUp = true, 200
+		}
+		if m, got := newMatch(s), s.auto(0); m.judge(got)[trustsWrong] {
+			t.Error(m.tell(trustsWrong, got))
 		}
 	}
 }
