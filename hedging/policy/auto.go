@@ -65,9 +65,12 @@ func (a *Auto) cost(c *Choice, g *group, r, usual *Replica) float64 {
 		if latency = min(max(2*others, float64(c.Timeout)/(2*few)), few*others); own.answers >= memory && g.doubted(own) {
 			latency *= max(1, few*(1-g.doubts)) // a plain answer is worth a longer wait
 		}
-	case a.Off&AvoidSlow != 0, own.warmUp > 0 && r == usual && a.Off&WarmUp == 0: // it keeps its own calls, but draws no others
-	case own.warmUp > 0 && g.slowestWarm > 0 && a.Off&WarmUp == 0: // beyond the load that it has carried, it is expected to queue
-		latency = max(latency, own.latency) * max(1, float64(r.Outstanding+1)/(own.open+1))
+	case a.Off&AvoidSlow != 0, own.warmUp > 0 && r == usual && a.Off&WarmUp == 0: // it keeps its own calls
+	case own.warmUp > 0 && a.Off&WarmUp == 0 && g.canWait(recordOf(usual, c.Kind)):
+		// Beyond the load that it has carried, it is expected to queue. So it takes over other calls step by step.
+		if latency = max(latency, own.latency) * max(1, float64(r.Outstanding)/(own.open+1)); few*latency > float64(c.Timeout) {
+			return math.Inf(1)
+		}
 	case own.answers < few, g.calls < 2*memory && r.Outstanding > 0: // it is too soon to judge it, or the effect of its load
 	case a.Off&WeighLoad != 0:
 		latency = own.latency

@@ -11,7 +11,7 @@ const clearly = 1.2
 // group is what Auto has learned of a shard's replicas together, for one kind of call.
 type group struct {
 	usual, upper                              float64 // the median of the best latencies; of an even number, the lower and the upper one
-	slowestWarm                               float64 // the highest of them among the replicas that are not warming up, or zero
+	slowestWarm                               float64 // the highest best latency of a replica that is not warming up, or zero
 	floor                                     float64 // no replica is believed to be quicker
 	recent, unloaded, noise, failures, doubts float64 // medians of the records as they are now
 
@@ -55,17 +55,18 @@ func (g *group) count(c *Choice, r *Replica) *Replica {
 // compare works out what is usual in a group.
 func (a *Auto) compare(g *group, attempt *Attempt) {
 	a.answered, g.slowestWarm = a.answered[:0], 0
-	var heard int64
+	var heard, warm int64
 	for _, r := range attempt.Shard.Replicas {
 		own := recordOf(r, attempt.Kind)
 		if heard += int64(oneIf(own.answers > 0 || own.failures > 0)); own.answers > 0 {
 			if a.answered = append(a.answered, own); own.warmUp == 0 {
-				g.slowestWarm = max(g.slowestWarm, own.best)
+				warm, g.slowestWarm = warm+1, max(g.slowestWarm, own.best)
 			}
 		}
 	}
 	g.answered, g.unread = int64(len(a.answered)), 0
-	if g.known = heard >= min(g.replicas, few)-1; g.answered == 0 {
+	// Replicas that could be held against each other still can when others join.
+	if g.known = g.known && warm > 1 || heard >= min(g.replicas, few)-1; g.answered == 0 {
 		return
 	}
 	median := func(of func(*record) float64) float64 {

@@ -22,10 +22,8 @@ func (g *group) doubted(r *record) bool { return few*(1-r.doubts) < 1-g.doubts }
 
 // hadItsShare reports whether a suspect has had its call of this round. For any later attempt, it has.
 func (g *group) hadItsShare(r *record, c *Choice) bool {
-	// To a new client, the only replica with no queue looks too quick, and so does a warm one among cold ones.
-	// It may be needed if the others use much of the timeout.
-	unsure := r.answers < 2*memory || r.warmUp == 0 && tooQuick*r.best >= g.slowestWarm
-	needed := unsure && 2*few*g.upper > float64(c.Timeout)
+	// To a new client, the only replica with no queue looks too quick. It may be needed if the others use much of the timeout.
+	needed := r.answers < 2*memory && 2*few*g.upper > float64(c.Timeout)
 	onlyFails := r.answers == 0 && r.failures > 1.0/memory // one error is seldom enough
 	suspect := g.tooQuick(r) && !needed || g.doubted(r) || onlyFails
 	if c.Role == Hedge && r.answers >= memory && g.farQuicker(r) {
@@ -33,6 +31,10 @@ func (g *group) hadItsShare(r *record, c *Choice) bool {
 	}
 	return suspect && (c.Role != First || g.calls+1-r.lastCall < g.replicas)
 }
+
+// canWait reports whether there is no hurry to move a replica's calls to cold ones. That is so if it is
+// cold itself, or looks too quick, as any warm one does among cold ones. It takes a warm one to fall back on.
+func (g *group) canWait(r *record) bool { return g.slowestWarm > 0 && (r.warmUp > 0 || g.tooQuick(r)) }
 
 // couldCheat reports whether a hedge to this replica would beat a right answer that may still come.
 func (g *group) couldCheat(r *record, age time.Duration) bool {

@@ -160,18 +160,26 @@ func (s *service) replaceAll() {
 // What protects a warm replica among cold ones must not excuse a wrong one.
 func TestAWrongReplicaIsHeldToItsShareAmongNewOnes(t *testing.T) {
 	inParallel(t)
+	alone := func(s *service) {
+		for i := 1; i < len(s.machines); i++ {
+			s.machines[i].unlisted = true
+		}
+		s.machines[0].slower, s.machines[0].answer = s.later[0].slower, empty
+	}
+	long := func(s *service) {
+		for i := range s.machines {
+			s.machines[i].workers = 1000
+		}
+		s.median, s.timeout, s.rate = time.Second, time.Minute, 1000
+	}
 	slowDown := func(s *service) {
 		for i := range s.later {
 			s.later[i].slower *= 2.5
 		}
 	}
 	for name, change := range map[string]func(*service){
-		"It was alone on the list.": func(s *service) {
-			for i := 1; i < len(s.machines); i++ {
-				s.machines[i].unlisted = true
-			}
-			s.machines[0] = s.later[0]
-		},
+		"It was alone on the list.":               alone,
+		"It was alone, and the timeout is short.": func(s *service) { alone(s); s.timeout, s.calls = 6*s.median, 12_000 },
 		"It turned wrong when all became slower, and more joined.": func(s *service) {
 			slowDown(s)
 			s.join(2*len(s.machines), func(*machine) {})
@@ -186,13 +194,7 @@ func TestAWrongReplicaIsHeldToItsShareAmongNewOnes(t *testing.T) {
 		},
 		"All are replaced by a slower version.":       func(s *service) { slowDown(s); s.replaceAll() },
 		"All are replaced, and the timeout is short.": func(s *service) { s.timeout = 5 * s.median; s.replaceAll() },
-		"All are replaced, and the calls are long.": func(s *service) {
-			for i := range s.machines {
-				s.machines[i].workers = 1000
-			}
-			s.median, s.timeout, s.rate = time.Second, time.Minute, 1000
-			s.replaceAll()
-		},
+		"All are replaced, and the calls are long.":   func(s *service) { long(s); s.replaceAll() },
 	} {
 		for seed := *firstSeed; seed < *firstSeed+4; seed++ {
 			d := dice{rand.New(rand.NewPCG(seed, 11))}
@@ -222,6 +224,52 @@ func TestALoneWrongReplicaIsNotFavouredWhenOthersJoin(t *testing.T) {
 		}
 		if m, got := newMatch(s), s.auto(0); m.judge(got)[trustsWrong] {
 			t.Error(m.tell(trustsWrong, got))
+		}
+	}
+}
+
+// A young client has heard of too few replicas again when more join, but it has already compared the first two.
+func TestTwoReplicasAreNotSuspectedWhileThoseThatJoinAreSilent(t *testing.T) {
+	inParallel(t)
+	for seed := *firstSeed; seed < *firstSeed+4; seed++ {
+		s := alike(seed, 2, 20, 20*ms).at(1200)
+		s.later, s.calls = slices.Clone(s.machines), 400
+		s.join(3, func(m *machine) { m.workers, m.slower, m.warmsUp = 2, 3, 300 })
+		if m, got := newMatch(s), s.auto(0); m.judge(got)[failsMore] {
+			t.Error(m.tell(failsMore, got))
+		}
+	}
+}
+
+// Replicas often join because the old ones are in trouble. They must then take over at once.
+func TestThoseThatJoinRelieveRateLimitedReplicasAtOnce(t *testing.T) {
+	inParallel(t)
+	for seed := *firstSeed; seed < *firstSeed+3; seed++ {
+		s := alike(seed, 3, 100, 20*ms).at(4000)
+		s.later = slices.Clone(s.machines)
+		s.join(2, func(*machine) {})
+		for i := range 3 {
+			s.later[i].limit = s.rate / 20
+		}
+		if got, rival := s.auto(0), s.rival(); got.failed() > rival.failed()/10 {
+			t.Errorf("%v\n  auto:  %v\n  rival: %v", s, got, rival)
+		}
+	}
+}
+
+// While those that join are silent, they get calls only step by step. So a wrong replica gets more than
+// an equal share, but that must stay far below what least connections gives it.
+func TestALoneWrongReplicaIsHeldBackBeforeTheOthersAnswer(t *testing.T) {
+	inParallel(t)
+	for n := 3; n <= 5; n++ {
+		s := alike(*firstSeed, n, 1000, time.Second).at(1000).with(1, func(m *machine) { m.slower, m.answer = 0.08, empty })
+		s.later = slices.Clone(s.machines)
+		for i := 1; i < n; i++ {
+			s.machines[i].unlisted = true
+		}
+		excess := func(got score) float64 { return got.shareOfFirst() - s.equalShare() }
+		if got, rival := excess(s.auto(0)), excess(s.balanced(true)); got > rival/3 {
+			t.Errorf("of %d, it got %.1f points over an equal share, and %.1f under least connections", n, 100*got, 100*rival)
 		}
 	}
 }
