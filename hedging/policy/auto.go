@@ -65,6 +65,7 @@ func (a *Auto) cost(c *Choice, g *group, r, usual *Replica) float64 {
 		if latency = min(max(2*others, float64(c.Timeout)/(2*few)), few*others); own.answers >= memory && g.doubted(own) {
 			latency *= max(1, few*(1-g.doubts)) // a plain answer is worth a longer wait
 		}
+		latency = max(latency, own.expected(r.Outstanding)) // it can be overloaded too
 	case a.Off&AvoidSlow != 0, own.warmUp > 0 && r == usual && a.Off&WarmUp == 0: // it keeps its own calls
 	case own.warmUp > 0 && a.Off&WarmUp == 0 && g.canWait(recordOf(usual, c.Kind)):
 		// Beyond the load that it has carried, it is expected to queue. So it takes over other calls step by step.

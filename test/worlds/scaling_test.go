@@ -273,3 +273,13 @@ func TestALoneWrongReplicaIsHeldBackBeforeTheOthersAnswer(t *testing.T) {
 		}
 	}
 }
+
+// The one warm replica looks too quick here, and the service is overloaded until the others are warm.
+func TestASuspectIsNotGivenMoreThanItCanCarry(t *testing.T) {
+	inParallel(t)
+	for s := scaling(6001625); s.luck < 3; s.luck++ {
+		if m, got := newMatch(s), s.auto(0); m.judge(got)[failsMore] {
+			t.Error(m.tell(failsMore, got))
+		}
+	}
+}
